@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
 from agents.models import Agent, Role
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.queries import lookup
 
 Person = AbstractBaseUser | AnonymousUser
@@ -76,7 +76,7 @@ async def aactive_agent_for(person: Person, slug: str) -> Agent:
     """The same, with a short way for the usual case. The long way says what is wrong."""
     user_id = _active_id(person)
     agent = user_id and "\0" not in slug and await _agent_at_work(slug, user_id, is_administrator(person))
-    return agent or await unit(active_agent_for)(person, slug)
+    return agent or await in_db_thread(active_agent_for)(person, slug)
 
 
 def may(person: Person, agent: Agent, need: Need) -> bool:

@@ -6,7 +6,7 @@ from django.core.management import call_command
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import ConnectorException
 
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 WORKER_SILENCE_MEANS_GONE_SECONDS = 15
 KEEP_FAILED_JOBS_HOURS = 72
@@ -27,4 +27,4 @@ async def tidy(timestamp: int) -> None:
     await app.job_manager.delete_old_jobs(
         KEEP_FAILED_JOBS_HOURS, include_failed=True, include_cancelled=True, include_aborted=True
     )
-    await unit(call_command)("clearsessions")
+    await in_db_thread(call_command)("clearsessions")

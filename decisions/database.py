@@ -17,7 +17,7 @@ DATABASE_AWAY = (OperationalError, InterfaceError, InternalError)
 _threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
 
 
-def unit(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
+def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     """
     Makes a short piece of database work awaitable. It borrows a connection of its own, so it commits whatever
     transaction its caller is in, and hands it back, so none is held across a model call.
@@ -31,3 +31,6 @@ def unit(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
             connection.close()
 
     return sync_to_async(on_borrowed_connection, thread_sensitive=False, executor=_threads)
+
+
+unit = in_db_thread  # Its released name.

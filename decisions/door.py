@@ -9,7 +9,7 @@ from django.db import Error
 from decisions import ledger
 from decisions.askers import Asker, Cause
 from decisions.attempt import Attempt, encode_for, send
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import AuditError, CallFailed, DecisionError, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
@@ -60,7 +60,7 @@ async def decide(
         await asyncio.shield(ledger.close_call(call, route, attempt, answers))
         if attempt.failure:
             if attempt.failure.kind is ErrorKind.INTERRUPTED:
-                await unit(forget_builtin_server)(route)
+                await in_db_thread(forget_builtin_server)(route)
             raise attempt.failure
     except DecisionError as error:
         error.call_id = call.pk
@@ -74,7 +74,7 @@ async def _route_for(who: ledger.Attribution, *, native_only: bool) -> Route:
             return await resolve_native_route(who.asker, needed_by="This call")
         return await resolve_route(who.asker)
     except CallFailed as failure:
-        failure.call_id = (await unit(ledger.record_unroutable)(who, failure)).pk
+        failure.call_id = (await in_db_thread(ledger.record_unroutable)(who, failure)).pk
         raise
     except Error as error:
         raise AuditError(f"The database could not be read, so nothing was sent. ({type(error).__name__})") from None

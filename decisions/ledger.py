@@ -15,7 +15,7 @@ from psycopg.types.json import Jsonb
 from decisions import queries, spending
 from decisions.askers import Asker, Cause
 from decisions.attempt import Attempt
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import AuditError, CallFailed, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.queries import first_row
@@ -81,7 +81,7 @@ async def open_call(who: Attribution, route: Route, request: bytes, questions: Q
         elif who.asker.daily_spend_cap is None:
             row = await first_row(OPEN, values(None))
         else:
-            row = await unit(write_under_the_cap)()
+            row = await in_db_thread(write_under_the_cap)()
     assert row
     call.pk, call._state.adding, call._state.db = row[0], False, DEFAULT_DB_ALIAS
     return call

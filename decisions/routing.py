@@ -12,7 +12,7 @@ from django.db import Error
 from decisions import catalog
 from decisions.askers import Asker
 from decisions.catalog import Limits, Source
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind, ModelLoading, NoRoute
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.providers.listing import listed_models
@@ -114,7 +114,7 @@ def forget_builtin_server(route: Route) -> None:
 
 
 async def _builtin_route() -> Route:
-    server = await unit(builtin_status)()
+    server = await in_db_thread(builtin_status)()
     if server.state == BuiltinServer.State.OFF and (not server.pk or settings.BUILTIN_MODEL == "off"):
         raise NoRoute(f"The built-in model is off. {server.detail}")
     if server.state == BuiltinServer.State.FAILED:

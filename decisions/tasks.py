@@ -1,16 +1,16 @@
 from procrastinate.contrib.django import app
 
 from decisions import maintenance
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 @app.periodic(cron="* * * * * */15")
 @app.task(name="decisions.fail_abandoned_calls", queue="maintenance")
 async def fail_abandoned_calls(timestamp: int) -> None:
-    await unit(maintenance.fail_abandoned_calls)()
+    await in_db_thread(maintenance.fail_abandoned_calls)()
 
 
 @app.periodic(cron="* * * * *")
 @app.task(name="decisions.prune_expired_bodies", queue="maintenance")
 async def prune_expired_bodies(timestamp: int) -> None:
-    await unit(maintenance.prune_expired_bodies)()
+    await in_db_thread(maintenance.prune_expired_bodies)()

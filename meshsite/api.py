@@ -6,12 +6,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 
-from agents.api import TokenAuth
-from agents.audit import api as audit
-from agents.audit.gateway import routes as gateway
 from agents.configuration import api as configuration
 from agents.conversations import api as conversations
 from agents.finders import api as finders
+from agents.gateway import routes as gateway
+from agents.ledger import api as ledger
+from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
 from meshsite.api_input import CheckingParser
 
@@ -25,7 +25,7 @@ api = NinjaAPI(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, audit, gateway, finders, conversations):
+for routes in (configuration, ledger, gateway, finders, conversations):
     api.add_router("", routes.router)
 
 

@@ -15,7 +15,7 @@ from django.db import OperationalError
 
 from meshsite.database import database_ready, migration_lock, private_cluster
 from meshsite.home import InstallationError
-from meshsite.supervisor import follow_supervisor
+from meshsite.processes.supervisor import follow_supervisor
 
 # `serve` and `restore` are here because they check their arguments first, and then ready the database themselves.
 WITHOUT_DATABASE = {

@@ -15,8 +15,7 @@ urlpatterns = [
     path("", include("agents.configuration.urls")),
     path("", include("agents.finders.urls")),
     path("", include("agents.conversations.urls")),
-    path("", include("agents.audit.urls")),
-    path("", include("agents.audit.review.urls")),
+    path("", include("agents.review.urls")),
     path("admin/", admin.site.urls),
     path("api/", api.urls),
 ]

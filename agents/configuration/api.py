@@ -7,7 +7,6 @@ from ninja import Router, Status
 from ninja.errors import HttpError
 
 from agents.access import Need, agent_for, agents_for, require_administrator, require_role
-from agents.api import Problem, TokenRequest, invalid
 from agents.configuration.agent import AgentForm
 from agents.configuration.changes import ChangeForm
 from agents.configuration.role import RoleForm
@@ -22,6 +21,7 @@ from agents.configuration.schemas import (
     RoleOut,
 )
 from agents.models import Agent
+from agents.web.api import Problem, TokenRequest, invalid
 from decisions.models import DecisionSettings
 from decisions.probe import ProbeResult, probe, why_untestable
 

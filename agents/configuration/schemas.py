@@ -7,9 +7,9 @@ from ninja import Schema
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
 
-from agents.api import Input
 from agents.configuration.routes import EffectiveRoute
 from agents.models import Mode
+from agents.web.api import Input
 from decisions.catalog import Source
 from decisions.models import DecisionSettings
 

@@ -7,10 +7,10 @@ from ninja import Field, Query, Router, Schema, Status
 from pydantic import StringConstraints
 
 from agents.access import Need, active_agent_for, agent_for
-from agents.api import Input, Text, TokenRequest
 from agents.conversations import deletion, heartbeat, limits, thread
 from agents.conversations.models import Conversation, Message
 from agents.models import Agent
+from agents.web.api import Input, Text, TokenRequest
 
 router = Router(tags=["Conversations"])
 

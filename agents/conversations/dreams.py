@@ -15,7 +15,7 @@ from agents.conversations.purposes import dreaming_relevance
 from agents.conversations.thread import changing, post
 from agents.conversations.turns import writer
 from agents.conversations.work import Work
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind
 
 RECENT = timedelta(days=7)
@@ -61,7 +61,7 @@ def material_of(dream: Dream) -> dict[str, Message | Memory]:
 
 
 async def dream(work: Work) -> None:
-    material = await unit(material_of)(work.message.dream)
+    material = await in_db_thread(material_of)(work.message.dream)
     items = {name: item.text for name, item in material.items()}
     relevant = await work.decide(dreaming_relevance.PURPOSE, {"items": items}) if items else []
     if not (chosen := [material[name] for name in relevant if name in material]):

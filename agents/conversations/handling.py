@@ -9,7 +9,7 @@ from agents.conversations import completion, dreams, hearing, heartbeat, memorie
 from agents.conversations.errors import Superseded
 from agents.conversations.models import Kind, Message
 from agents.conversations.work import MOST_RESUMPTIONS, Work
-from decisions.database import DATABASE_AWAY, unit
+from decisions.database import DATABASE_AWAY, in_db_thread
 from decisions.errors import DecisionError, ModelLoading, is_our_interruption
 from decisions.maintenance import remove_bodies_of
 
@@ -27,11 +27,11 @@ HANDLERS: dict[str, Callable[[Work], Awaitable[None]]] = {
 async def handle_pending(conversation_id: int, *, dreams: bool = False) -> None:
     """In order, until none is left or one has to wait."""
     with suppress(Superseded, ModelLoading, *DATABASE_AWAY):
-        while work := await unit(Work.claim)(conversation_id, dreams=dreams):
+        while work := await in_db_thread(Work.claim)(conversation_id, dreams=dreams):
             try:
                 await _handle(work)
             except Superseded:
-                await unit(_forget_if_deleted)(work)
+                await in_db_thread(_forget_if_deleted)(work)
                 raise
 
 
@@ -43,7 +43,7 @@ async def _handle(work: Work) -> None:
         else:
             await HANDLERS[work.message.kind](work)
     except ModelLoading:
-        await unit(work.put_back)()
+        await in_db_thread(work.put_back)()
         raise
     except DecisionError as error:
         if is_our_interruption(error):
@@ -56,7 +56,7 @@ async def _handle(work: Work) -> None:
         place = "".join(traceback.format_tb(error.__traceback__))
         logger.error("Message %s failed with %s:\n%s", work.message.pk, type(error).__name__, place)
         failure = "Meshsite met an error of its own here. The log has the details."
-    await unit(work.finish)(failure)
+    await in_db_thread(work.finish)(failure)
 
 
 def _forget_if_deleted(work: Work) -> None:

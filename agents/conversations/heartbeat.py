@@ -13,7 +13,7 @@ from agents.conversations.thread import changing, post
 from agents.conversations.turns import turn, writer
 from agents.conversations.work import Work
 from agents.models import Agent
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 QUIET = timedelta(minutes=10)
 # After these it leaves the commitment alone until a person moves it on, so that it neither nags nor spends for ever.
@@ -35,7 +35,7 @@ def beat(agents: QuerySet[Agent], *, quiet: timedelta = QUIET) -> list[Message]:
 
 async def work_on(work: Work) -> None:
     still_open = Commitment.objects.filter(pk=work.message.commitment_id or 0, state=Commitment.State.OPEN)
-    if work.message.steps or (work.agent.commitments and await unit(still_open.exists)()):
+    if work.message.steps or (work.agent.commitments and await in_db_thread(still_open.exists)()):
         await turn.follow_up(work)
 
 

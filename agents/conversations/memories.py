@@ -13,7 +13,7 @@ from agents.conversations.models import Conversation, Kind, Memory, Message
 from agents.conversations.purposes import Ruling, memory_sensitivity
 from agents.conversations.thread import changing, post, same_person
 from agents.conversations.work import Work
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 MOST_FOUND = 8
 MOST_SEARCH_WORDS = 60
@@ -64,7 +64,7 @@ async def judge_posted(work: Work) -> None:
 async def judge(work: Work, memory_id: int) -> bool:
     """Whether the memory is shareable now."""
     undecided = Memory.objects.filter(pk=memory_id, reason="")
-    if not (memory := await unit(undecided.first)()):
+    if not (memory := await in_db_thread(undecided.first)()):
         return False
 
     def share(ruling: Ruling) -> bool | None:

@@ -6,8 +6,8 @@ twice, and `requeue_neglected` is all the recovery that is needed.
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from agents.background.jobs import defer
 from agents.conversations.models import Kind, Message, Status
-from agents.jobs import defer
 
 
 @app.task(name="conversations.handle")

@@ -13,7 +13,7 @@ from agents.conversations.models import Commitment, Judgement, Kind, Memory, Mes
 from agents.conversations.purposes import Purpose, Ruling, consult
 from agents.conversations.thread import changing
 from decisions.askers import Cause
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import NoRoute
 from decisions.maintenance import fail_pending_calls_of
 from decisions.models import Verdict
@@ -78,7 +78,7 @@ class Work:
                 self.message.steps[key] = effect()
 
         if not self.has_done(key):
-            await unit(commit)()
+            await in_db_thread(commit)()
         return cast(T, self.message.steps[key])
 
     async def decide(

@@ -10,7 +10,6 @@ from ninja.errors import HttpError
 from ninja.files import UploadedFile
 
 from agents.access import Need, active_agent_for, agent_for, require_role
-from agents.api import Problem, Text, TokenRequest, invalid
 from agents.finders import folders, starting
 from agents.finders.editing import save_finder
 from agents.finders.folders import Folder, FolderError
@@ -19,6 +18,7 @@ from agents.finders.models import Finder, Run, RunDocument
 from agents.finders.results import run_object
 from agents.finders.schemas import DocumentOut, FinderIn, FinderOut, RunIn, RunOptions, RunOut
 from agents.models import Agent
+from agents.web.api import Problem, Text, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
 

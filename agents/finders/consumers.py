@@ -5,7 +5,7 @@ from agents.finders import rooms
 from agents.finders.viewers import audience_of, run_for
 from agents.live import LiveConsumer
 from agents.models.credentials import digest_of
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 class RunConsumer(LiveConsumer):
@@ -37,7 +37,7 @@ class RunConsumer(LiveConsumer):
         glance = await self.room.glance()
         grounds = glance.grounds.get(self.ticket)
         if grounds is None or grounds != self.grounds:
-            await unit(self.admit)()
+            await in_db_thread(self.admit)()
             self.grounds = grounds
         since = max(self.sent, int(self.arguments["since"]))
         if glance.run.revision <= since:

@@ -10,8 +10,8 @@ from django.http import StreamingHttpResponse
 
 from agents.finders.models import Run
 from agents.finders.results import answer_of, run_object
-from agents.spreadsheets import csv_download, download
-from decisions.database import unit
+from agents.web.downloads import csv_download, download
+from decisions.database import in_db_thread
 from decisions.models import Call
 
 
@@ -58,7 +58,7 @@ async def _rows(rows: QuerySet[Any], fields: str, *, batch: int = 1000) -> Async
         return list(rows.filter(pk__gt=after).order_by("pk").values("id", *fields.split())[:batch])
 
     last = 0
-    while fetched := await unit(fetch)(last):
+    while fetched := await in_db_thread(fetch)(last):
         yield ("," if last else "") + "\n" + ",\n".join(map(_json, fetched))
         last = fetched[-1]["id"]
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from agents.bars import Bars, bars_of
 from agents.finders.models import Run, Turn
 from agents.finders.records import ChoiceRecord, Line, TurnRecord
 from agents.thinker.thinker import FINISH
+from agents.web.bars import Bars, bars_of
 
 VERBS = {"list_folder": "List", "read_document": "Read", "read_pdf": "Read", "split_statements": "Split"}
 # A long section of old lines folds away, so that the new ones are in view.

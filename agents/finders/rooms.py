@@ -13,7 +13,7 @@ from django.utils import timezone
 from agents.finders import fragments
 from agents.finders.models import Run
 from agents.models import Membership
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +50,13 @@ class Room:
         asked = time.perf_counter()
         async with self._reading:
             if self._glance is None or self._glance.began <= asked:
-                self._glance = await unit(_glance)(self._run_id, list(self.tickets))
+                self._glance = await in_db_thread(_glance)(self._run_id, list(self.tickets))
             return self._glance
 
     async def changes(self, glance: Glance, *, since: int, audience: bool) -> str:
         async with self._drawing:
             if (since, audience) not in glance.changes:
-                drawn = await unit(fragments.changes)(glance.run, since=since, audience=audience)
+                drawn = await in_db_thread(fragments.changes)(glance.run, since=since, audience=audience)
                 glance.changes[since, audience] = drawn
             return glance.changes[since, audience]
 

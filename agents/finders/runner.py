@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agents.finders.lease import Lease, Superseded
 from agents.finders.turns import TurnTaker
-from decisions.database import DATABASE_AWAY, unit
+from decisions.database import DATABASE_AWAY, in_db_thread
 from decisions.errors import DecisionError, is_our_interruption
 
 logger = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ PAUSE_SECONDS = 1
 
 async def carry_out(run_id: int) -> None:
     """Returns when the run has ended or is someone else's. Safe to call for any run, any number of times."""
-    lease = await unit(Lease.take)(run_id)
+    lease = await in_db_thread(Lease.take)(run_id)
     if lease is None:
         return
     work = asyncio.create_task(_work(lease))
@@ -29,14 +29,14 @@ async def carry_out(run_id: int) -> None:
         work.cancel()
         await asyncio.wait([work])
         with suppress(*DATABASE_AWAY):
-            await unit(lease.release)()
+            await in_db_thread(lease.release)()
     with suppress(asyncio.CancelledError, Superseded):
         work.result()
 
 
 async def _still_ours(lease: Lease) -> bool:
     try:
-        return await unit(lease.renew)()
+        return await in_db_thread(lease.renew)()
     except DATABASE_AWAY:
         return True
 
@@ -49,20 +49,20 @@ async def _work(lease: Lease) -> None:
 async def _was_interrupted(lease: Lease) -> bool:
     """A provider's failure stops the run, for an operator to resume. A fault of our own only interrupts it."""
     try:
-        await (await unit(TurnTaker)(lease)).take_all()
+        await (await in_db_thread(TurnTaker)(lease)).take_all()
     except DATABASE_AWAY:
         return True
     except DecisionError as error:
         if is_our_interruption(error):
             return True
-        await unit(lease.fail)(str(error))
+        await in_db_thread(lease.fail)(str(error))
     except Superseded:
         raise
     except Exception as error:
         # Without the message, which could quote a document.
         where = "".join(traceback.format_tb(error.__traceback__))
         logger.error("Run %s failed with %s:\n%s", lease.run_id, type(error).__name__, where)
-        await unit(lease.fail)(f"Meshsite itself failed ({type(error).__name__}). The server's log says where.")
+        await in_db_thread(lease.fail)(f"Meshsite itself failed ({type(error).__name__}). The server's log says where.")
     return False
 
 
@@ -70,4 +70,4 @@ async def _may_go_on(lease: Lease) -> bool:
     while True:
         await asyncio.sleep(PAUSE_SECONDS)
         with suppress(*DATABASE_AWAY):
-            return await unit(lease.survives_interruption)()
+            return await in_db_thread(lease.survives_interruption)()

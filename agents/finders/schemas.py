@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from ninja import Schema
 from pydantic import Field
 
-from agents.api import Input, Text
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.web.api import Input, Text
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 

@@ -7,11 +7,11 @@ from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import F
 
+from agents.background.jobs import defer
 from agents.finders import estimates
 from agents.finders.folders import Folder
 from agents.finders.models import Blob, Finder, Run, RunFile
 from agents.finders.tasks import carry_out_run
-from agents.jobs import defer
 from agents.live import announce
 from agents.models import Agent, Event
 from decisions.maintenance import remove_bodies_of

@@ -1,10 +1,10 @@
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from agents.background.jobs import defer
 from agents.finders.lease import abandoned_runs
 from agents.finders.runner import carry_out
-from agents.jobs import defer
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 @app.task(name="finders.carry_out_run", queue="runs")
@@ -15,7 +15,7 @@ async def carry_out_run(run_id: int) -> None:
 @app.periodic(cron="* * * * * */5")
 @app.task(name="finders.requeue_abandoned_runs", queue="maintenance")
 async def requeue_abandoned_runs(timestamp: int) -> None:
-    await unit(_requeue_abandoned_runs)()
+    await in_db_thread(_requeue_abandoned_runs)()
 
 
 def _requeue_abandoned_runs() -> None:

@@ -19,8 +19,8 @@ from agents.finders.presenting import step_of
 from agents.finders.runner import carry_out
 from agents.finders.starting import WrongStatus, cancel_run, create_run
 from agents.models import Agent
-from agents.templatetags.figures import roughly
-from decisions.database import unit
+from agents.web.figures import roughly
+from decisions.database import in_db_thread
 from decisions.modelserver import builtin_model_running
 
 POLL_SECONDS = 0.25
@@ -94,7 +94,7 @@ async def _carry_out_aloud(run: Run) -> None:
     work = asyncio.create_task(carry_out(run.pk))
     narrator = _Narrator(run)
     # A worker takes the run over if this process is suspended for long, and then there is only watching left to do.
-    while await unit(narrator.catch_up)():
+    while await in_db_thread(narrator.catch_up)():
         if work.done():
             work.result()
             work = asyncio.create_task(carry_out(run.pk))

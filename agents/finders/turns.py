@@ -19,7 +19,7 @@ from agents.thinker.offers import candidates_of
 from agents.thinker.thinker import FINISH, NEXT, DecisionThinker, Outcome, Plan
 from decisions.askers import Asker
 from decisions.attempt import encode_for
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.door import Decision, decide
 from decisions.errors import ModelLoading
 from decisions.ledger import recorded_answers
@@ -63,15 +63,15 @@ class TurnTaker:
         asker, route = await self._route_when_ready()
         turn = await asyncio.to_thread(self._plan, route)
         asks = await asyncio.to_thread(self._recall, turn, route) if self._kept_calls else turn.plan.asks
-        await unit(self._commit_asked)(turn, route)
+        await in_db_thread(self._commit_asked)(turn, route)
         for ask in asks:
             async with _builtin_model if route.builtin else nullcontext():
                 decision = await decide(
                     asker, purpose=PURPOSE, state=ask.state, questions=ask.questions, cause=self._run.cause, route=route
                 )
-            await unit(self._commit_answers)(turn, ask, decision)
+            await in_db_thread(self._commit_answers)(turn, ask, decision)
         outcome = await asyncio.to_thread(self._thinker.act, turn.plan, turn.answers)
-        await unit(self._commit_outcome)(turn, outcome)
+        await in_db_thread(self._commit_outcome)(turn, outcome)
         self._previous = turn.record
         return outcome.ending is None
 
@@ -79,12 +79,12 @@ class TurnTaker:
         """Resolved afresh for each turn, so that a new source or spend cap applies to runs under way."""
         waited = False
         while True:
-            asker = (await unit(Agent.objects.get)(pk=self._run.agent_id)).asker
+            asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
             try:
                 return asker, (await resolve_native_route(asker, needed_by="A finder")).patient()
             except ModelLoading:
                 if not waited:
-                    await unit(self._lease.set)(status=Run.Status.QUEUED)
+                    await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
                 waited = True
                 await asyncio.sleep(MODEL_POLL_SECONDS)
                 self._clock = time.monotonic()

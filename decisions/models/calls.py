@@ -54,7 +54,7 @@ class Call(models.Model):
     class Meta:
         indexes = [
             models.Index(name="call_by_agent", fields=["agent", "-id"]),
-            # Serves every mix of the ledger's filters; see `agents.audit.listing`.
+            # Serves every mix of the ledger's filters; see `agents.ledger.listing`.
             models.Index(
                 name="call_by_kind",
                 fields=["agent", "purpose", "outcome", "requested_model", "served_model", "created_at", "id"],

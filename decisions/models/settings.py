@@ -2,7 +2,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from decisions.catalog import DEADLINE_SECONDS, SOURCE_LABELS, Source
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.queries import lookup
 
 MAX_RETENTION_DAYS = 3650
@@ -52,7 +52,7 @@ class DecisionSettings(models.Model):
 
     @classmethod
     async def aload(cls) -> "DecisionSettings":
-        return await _saved_settings() or await unit(cls.load)()
+        return await _saved_settings() or await in_db_thread(cls.load)()
 
     @property
     def uses_builtin(self) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.audit.calls import judge, row
+from tests.agents.ledger.calls import judge, row
 from tests.decisions.asking import ask
 from tests.support.browser import sign_in
 

@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
-from agents.audit.models import Label, Replay
 from agents.conversations.models import Commitment, Conversation, Message
 from agents.conversations.thread import say
 from agents.models import Agent, Event
+from agents.review.models import Label, Replay
 from tests.support.browser import sign_in
 from tests.support.installation import eventually
 

@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 
 from decisions import queries
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.models import DecisionSettings
 from decisions.queries import first_row
 from tests.faults.traps import sql
@@ -43,7 +43,7 @@ async def test_a_caller_does_not_wait_for_a_connection_for_ever(db, monkeypatch)
 
 async def test_a_lookup_gives_what_the_orm_gives_and_reads_it_anew(db):
     await DecisionSettings.aload()
-    await unit(DecisionSettings.objects.update)(thresholds={"consent": 0.5}, self_hosted_deadline=2.5)
-    quick, usual = await DecisionSettings.aload(), await unit(DecisionSettings.load)()
+    await in_db_thread(DecisionSettings.objects.update)(thresholds={"consent": 0.5}, self_hosted_deadline=2.5)
+    quick, usual = await DecisionSettings.aload(), await in_db_thread(DecisionSettings.load)()
     assert quick.thresholds == {"consent": 0.5}
     assert vars(quick) | {"_state": None} == vars(usual) | {"_state": None}

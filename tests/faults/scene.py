@@ -5,11 +5,11 @@ import signal
 
 import httpx
 
+from agents.background.jobs import defer
 from agents.finders.folders import local_folder
 from agents.finders.models import Finder
 from agents.finders.starting import start_run
 from agents.finders.tasks import requeue_abandoned_runs
-from agents.jobs import defer
 from agents.models import Agent, Token
 from agents.tasks import retry_stalled_jobs
 from tests.agents.conversations.talking import Talk

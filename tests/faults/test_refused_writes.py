@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agents.background.jobs import defer
 from agents.finders.models import Run
-from agents.jobs import defer
 from decisions.models import Call
 from decisions.tasks import fail_abandoned_calls
 from tests.faults.audit import at_rest, audit, lost_calls

@@ -9,8 +9,6 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from agents.audit.models import Replay
-from agents.audit.review.subjects import finder_key
 from agents.conversations import urls as conversation_urls
 from agents.conversations.models import Commitment, Dream, Memory
 from agents.finders import urls as finder_urls
@@ -18,6 +16,8 @@ from agents.finders.models import Finder
 from agents.finders.viewers import make_link
 from agents.invitations import invitation_path
 from agents.models import Membership, Token
+from agents.review.models import Replay
+from agents.review.subjects import finder_key
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write

@@ -5,7 +5,7 @@ import httpx
 import psycopg
 import pytest
 
-from meshsite.supervisor import Backoff
+from meshsite.processes.supervisor import Backoff
 from tests.support.installation import Installation, eventually, free_port, is_running
 
 CHILDREN = ("web", "worker", "modelserver")
@@ -68,7 +68,7 @@ def test_nothing_outlives_a_killed_serve_and_the_next_start_recovers(installatio
 
 
 def test_pauses_double_to_a_limit_and_start_over_after_a_steady_spell(monkeypatch):
-    monkeypatch.setattr("meshsite.supervisor.time", clock := Clock())
+    monkeypatch.setattr("meshsite.processes.supervisor.time", clock := Clock())
     backoff = Backoff()
     assert [backoff.fail() for _ in range(8)] == [0.5, 1, 2, 4, 8, 16, 30, 30]
     assert not backoff.is_over()

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from agents.bars import Bar, Bars, bars_of
 from agents.conversations.models import Judgement
 from agents.conversations.purposes import PURPOSES, Purpose
 from agents.conversations.purposes.reaction_topic import EMOJI
 from agents.conversations.purposes.shape import ANY
-from agents.templatetags.figures import probability
+from agents.web.bars import Bar, Bars, bars_of
+from agents.web.figures import probability
 from decisions.ledger import recorded_answers
 from decisions.models import Call, Outcome, Verdict
 from decisions.questions import Answer

@@ -7,7 +7,7 @@ from agents.conversations.pages.fragments import Fragments, render_fragments
 from agents.conversations.pages.lookup import conversation_for
 from agents.conversations.thread import topic_of
 from agents.live import LiveConsumer
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 class ConversationConsumer(LiveConsumer):
@@ -26,7 +26,7 @@ class ConversationConsumer(LiveConsumer):
 
     async def news(self) -> str:
         shown = self._conversation.messages.filter(pk__gte=self._first)
-        now = await unit(render_fragments)(self._conversation, self._person, shown)
+        now = await in_db_thread(render_fragments)(self._conversation, self._person, shown)
         before, self._sent = self._sent, now
         if before is None and now.digest == self._query.get("digest"):
             return ""

@@ -9,7 +9,7 @@ from django.db import transaction
 from agents.conversations.purposes.shape import Purpose
 from agents.conversations.purposes.thresholds import threshold_of
 from decisions.askers import Asker, Cause
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.door import decide
 from decisions.errors import CallFailed, DecisionError, ModelLoading, NoRoute, is_our_interruption
 from decisions.models import Verdict
@@ -75,7 +75,7 @@ async def consult(
     the caller should come back and ask again.
     """
     state, questions = purpose.prompt(**inputs)
-    ruling = Ruling(purpose, await unit(threshold_of)(purpose.name), list(questions), shadow)
+    ruling = Ruling(purpose, await in_db_thread(threshold_of)(purpose.name), list(questions), shadow)
     try:
         decision = await decide(
             asker,
@@ -92,7 +92,7 @@ async def consult(
         if isinstance(error, ModelLoading) or is_our_interruption(error):
             raise
         ruling.call_id, ruling.error = error.call_id, error
-    await unit(_record)(ruling, act)
+    await in_db_thread(_record)(ruling, act)
     return ruling
 
 

@@ -8,11 +8,13 @@ from agents.conversations.turns.loop import Loop
 from agents.conversations.turns.tools import permitted_kits
 from agents.conversations.work import Work
 from agents.models import Mode
-from decisions.database import unit
+from decisions.database import in_db_thread
 
 
 async def answer(work: Work) -> None:
-    commitment = await unit(Commitment.objects.filter(messages=work.message).exclude(source=work.message).first)()
+    commitment = await in_db_thread(
+        Commitment.objects.filter(messages=work.message).exclude(source=work.message).first
+    )()
     # A bare "yes" needs whatever the task that it opens needs.
     turn = f"{work.message.text} (About: {commitment.text})" if commitment else work.message.text
     kits = permitted_kits(work.agent)
@@ -22,7 +24,7 @@ async def answer(work: Work) -> None:
 
 
 async def follow_up(work: Work) -> None:
-    if commitment := await unit(Commitment.objects.filter(messages=work.message).first)():
+    if commitment := await in_db_thread(Commitment.objects.filter(messages=work.message).first)():
         await _write(work, writer.heartbeat_model(work.agent), permitted_kits(work.agent), commitment.person)
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from agents.conversations.models import TextUsage
 from agents.models import Agent
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind
 from decisions.providers.chat import read_completion
 from decisions.providers.transport import encode, exchange
@@ -55,9 +55,9 @@ async def write(
         document = (await exchange(url, key=key, deadline=DEADLINE_SECONDS, body=encode(request))).json_object()
         usage = read_usage(document)
     except CallFailed:
-        await unit(_record)(agent, model, usage)
+        await in_db_thread(_record)(agent, model, usage)
         raise
-    await unit(_record)(agent, model, usage)
+    await in_db_thread(_record)(agent, model, usage)
     completion = read_completion(document)
     return Writing(text=_storable(completion.text).strip(), calls=[_tool_call(call) for call in completion.tool_calls])
 

@@ -9,12 +9,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from agents.audit.review.marks import marks_of
 from agents.finders import fragments
 from agents.finders.forms import ResultForm
 from agents.finders.models import Run, RunDocument, RunFile, RunStatement
 from agents.finders.results import answer_of, coverage_of, statement_counts, warnings_of
 from agents.finders.viewers import Viewer, viewer_of
+from agents.review.marks import marks_of
 from decisions.routing import builtin_status
 
 STATEMENTS_A_PAGE = 50

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
-from meshsite.backups import back_up
 from meshsite.home import home
+from meshsite.postgres.backups import back_up
 
 
 class Command(BaseCommand):

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand
 from django.utils.module_loading import import_string
 
-from meshsite.address import Address
+from meshsite.processes.address import Address
 
 
 class Command(BaseCommand):
@@ -16,7 +16,7 @@ class Command(BaseCommand):
 
     def handle(self, *, host: str, port: int, verbosity: int, **options: Any) -> None:
         address = Address.available(host, port)
-        from meshsite.webserver import serve_site
+        from meshsite.processes.webserver import serve_site
 
         site = import_string(settings.ASGI_APPLICATION)
         if verbosity:

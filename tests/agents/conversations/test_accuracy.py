@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.conversations import accuracy
 from agents.conversations.cases import HELD_OUT, TUNING, shipped_cases
 from agents.conversations.purposes import PURPOSES, set_threshold
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, DecisionSettings, Verdict
 
 
@@ -118,7 +118,7 @@ def test_it_waits_for_the_built_in_model_to_load(db, provider, cases, monkeypatc
         try:
             return await resolve(asker)
         finally:
-            await unit(BuiltinServer.objects.update)(state="ready")
+            await in_db_thread(BuiltinServer.objects.update)(state="ready")
 
     monkeypatch.setattr(accuracy, "resolve_route", loaded_after_one_look)
     assert counts(run(cases(capture("Hi", None)), "--json"))["accuracy"] == (1, 1)

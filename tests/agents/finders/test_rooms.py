@@ -14,7 +14,7 @@ from agents.finders import rooms
 from agents.finders.models import Run
 from agents.live import NOT_ALLOWED, announce
 from agents.models import Membership
-from decisions.database import unit
+from decisions.database import in_db_thread
 from meshsite.sockets import sockets
 from tests.support.cast import signed_in
 
@@ -54,7 +54,7 @@ def test_whoever_loses_access_gets_no_further_update_and_the_rest_of_the_room_do
     async def next_messages():
         async with AsyncExitStack() as stack:
             room = [await watching(stack, run, key) for key in keys]
-            await unit(lose_access_and_go_on)()
+            await in_db_thread(lose_access_and_go_on)()
             return [await socket.receive_output(PATIENCE) for socket in room]
 
     lost, kept = async_to_sync(next_messages)()

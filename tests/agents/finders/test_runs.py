@@ -12,7 +12,7 @@ from agents.finders import runner, starting
 from agents.finders.lease import Lease, Superseded, abandoned_runs
 from agents.finders.models import Blob, Run, RunDocument
 from agents.finders.results import run_object
-from decisions.database import unit
+from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, CallBody, DecisionSettings, Verdict
 from tests.agents.finders.running import carried_out, new_run, write
 from tests.support.provider import Response
@@ -105,11 +105,11 @@ def test_a_run_waits_as_queued_until_the_built_in_model_is_ready(agent, folder, 
 
     async def load_the_model_meanwhile():
         work = asyncio.create_task(runner.carry_out(run.pk))
-        while not await unit(Run.objects.filter(revision__gt=0).exists)():  # noqa: ASYNC110
+        while not await in_db_thread(Run.objects.filter(revision__gt=0).exists)():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
-        waiting = await unit(Run.objects.get)()
+        waiting = await in_db_thread(Run.objects.get)()
         seen_at = timezone.now() + timedelta(hours=1)
-        await unit(BuiltinServer.objects.create)(url=decision_model.url, state="ready", seen_at=seen_at)
+        await in_db_thread(BuiltinServer.objects.create)(url=decision_model.url, state="ready", seen_at=seen_at)
         await work
         return waiting
 

@@ -1,0 +1,1 @@
+"""Reading the ledger: its admin pages, API routes, exports and usage totals."""

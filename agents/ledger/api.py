@@ -1,0 +1,130 @@
+"""An agent's ledger, for programs."""
+
+from datetime import date, datetime
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Query, Router, Schema
+from ninja.errors import ValidationError
+
+from agents.access import agent_for
+from agents.ledger import bodies
+from agents.ledger.listing import PAGE_SIZE, Place, Selection, page_of
+from agents.ledger.recorded import named_answers, recover
+from agents.web.api import Text, TokenRequest
+from decisions.errors import ErrorKind
+from decisions.models import Call, Outcome
+
+MAX_PAGE_SIZE = 500
+
+router = Router(tags=["Ledger"])
+
+
+class CallFilters(Schema):
+    limit: int = Field(PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE)
+    cursor: str = Field("", description="The `next_cursor` of the page before.")
+    purpose: Text = ""
+    outcome: str = Field("", pattern=f"^({'|'.join(Outcome.values)})?$")
+    model: Text = Field("", description="Requested or served.")
+    since: date | None = Field(None, description="The first day, in UTC.")
+    until: date | None = Field(None, description="The last day, in UTC.")
+    request_id: Text = Field("", description="The provider's, whole.")
+
+
+class CallSummary(Schema):
+    id: int
+    purpose: str
+    outcome: Outcome
+    error_kind: ErrorKind | None
+    provider: str
+    requested_model: str
+    served_model: str
+    request_id: str
+    latency_ms: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None = Field(description="Dollars. Null when unknown.")
+    cause_kind: str
+    cause_id: int | None
+    created_at: datetime
+
+
+class CallPage(Schema):
+    items: list[CallSummary]
+    next_cursor: str | None
+
+
+class RecordedAnswer(Schema):
+    id: str
+    type: str
+    choice: str | None
+    probability: float | None
+    probabilities: list[tuple[str, float]] = Field(description="Each option and its probability, in the order sent.")
+    screened: bool
+    cached: bool
+
+
+class RecordedVerdict(Schema):
+    question: str
+    choice: str
+    probability: float | None
+    threshold: float
+    accepted: bool
+    shadow: bool
+    followed: str
+
+
+class CallDetail(CallSummary):
+    error: str
+    answers: list[RecordedAnswer]
+    verdicts: list[RecordedVerdict]
+    request_body: str | None
+    response_body: str | None
+    request_sha256: str
+    response_sha256: str
+    pruned_at: datetime | None
+
+
+@router.get("/agents/{slug}/decision-calls", response=CallPage, summary="List calls, newest first")
+def list_calls(request: TokenRequest, slug: str, filters: Query[CallFilters]) -> dict[str, Any]:
+    agent = agent_for(request.user, slug)
+    chosen = filters.model_dump(include={"purpose", "outcome", "model", "since", "until"})
+    selection = Selection([agent.pk], search=filters.request_id, **chosen)
+    page = page_of(selection, older_than=_place(filters.cursor), size=filters.limit)
+    calls = Call.objects.filter(pk__in=page.ids).order_by("-created_at", "-pk").values(*CallSummary.model_fields)
+    return {"items": [_summary(call) for call in calls], "next_cursor": page.older and page.older.cursor}
+
+
+@router.get("/agents/{slug}/decision-calls/{id}", response=CallDetail, summary="Read one call with its bodies")
+def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
+    """Reading the bodies is logged."""
+    call = get_object_or_404(agent_for(request.user, slug).calls, pk=id)
+    body = bodies.read_body(call, by=request.user, through="the API")
+    sent, received = bodies.shown(call, body)
+    answers = named_answers(call, recover(call, bytes(body.request)) if body else None)
+    return _summary(vars(call)) | {
+        "answers": [
+            vars(answer)
+            | {
+                "id": name,
+                "type": stored["type"],
+                "probability": answer.probability,
+                "probabilities": list(answer.probabilities.items()),
+            }
+            for (name, answer), stored in zip(answers.items(), call.answers, strict=True)
+        ],
+        "verdicts": list(call.verdicts.all()),
+        "request_body": sent.text,
+        "response_body": received.text,
+    }
+
+
+def _summary(columns: dict[str, Any]) -> dict[str, Any]:
+    return columns | {"error_kind": columns["error_kind"] or None}
+
+
+def _place(cursor: str) -> Place | None:
+    try:
+        return Place.parse(cursor) if cursor else None
+    except ValueError as error:
+        raise ValidationError([{"type": "value_error", "loc": ["query", "cursor"], "msg": str(error)}]) from None

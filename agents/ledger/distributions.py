@@ -1,0 +1,77 @@
+"""Each question of a call with its answer, ready to draw."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agents.ledger.recorded import Asked, named_answers
+from agents.web.bars import Bars, bars_of
+from decisions.models import Call, Verdict
+from decisions.questions import Answer, Choice, Question, Readable, Score
+
+LONGEST_QUOTE = 400
+MOST_QUOTES = 3
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`answer` is None for a question of a call that was not answered."""
+
+    name: str
+    words: str
+    quotes: dict[str, str]
+    labels: dict[str, str]
+    answer: Answer | None
+    bars: Bars | None
+    uncalibrated: bool
+
+
+def distributions_of(call: Call, asked: Asked | None, verdicts: list[Verdict]) -> list[Distribution]:
+    answers = named_answers(call, asked)
+    questions, state = (asked.questions, asked.state) if asked else ({}, "")
+    thresholds = {verdict.question: {verdict.choice: verdict.threshold} for verdict in verdicts}
+    return [
+        _distribution(name, questions.get(name), state, answers.get(name), thresholds.get(name))
+        for name in answers or questions
+    ]
+
+
+def _distribution(
+    name: str, question: Question | None, state: Readable, answer: Answer | None, thresholds: dict[str, float] | None
+) -> Distribution:
+    words, labels = _plain(question and question.instructions), _labels(question)
+    bars = None
+    if answer and answer.probabilities:
+        bars = bars_of(answer.probabilities, answer.choice, labels=labels, thresholds=thresholds)
+    uncalibrated = answer is not None and answer.choice is not None and answer.probability is None
+    return Distribution(name, words, _quotes(words, state), labels, answer, bars, uncalibrated)
+
+
+def _labels(question: Question | None) -> dict[str, str]:
+    if isinstance(question, Score):
+        return {name: _plain(level) for name, level in zip(question.option_names, question.levels, strict=True)}
+    if isinstance(question, Choice):
+        return {name: _plain(meaning) for name, meaning in question.options.items() if meaning}
+    return {}
+
+
+def _quotes(words: str, state: Readable) -> dict[str, str]:
+    """The parts of the state that a question names in backticks."""
+    parts = {path: _plain(_part(state, path)) for path in re.findall(r"`([^`]+)`", words)[:MOST_QUOTES]}
+    return {path: text[:LONGEST_QUOTE] + "…" * (len(text) > LONGEST_QUOTE) for path, text in parts.items() if text}
+
+
+def _part(state: Any, path: str) -> Any:
+    try:
+        for step in re.findall(r"[^.\[\]]+", path):
+            state = state[int(step) if isinstance(state, list) else step]
+    except (LookupError, TypeError, ValueError):
+        return None
+    return state
+
+
+def _plain(readable: object) -> str:
+    if readable is None or isinstance(readable, str):
+        return readable or ""
+    return json.dumps(readable, ensure_ascii=False)

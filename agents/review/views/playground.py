@@ -1,0 +1,93 @@
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from agents.access import Need, SignedInRequest, active_agent_for, agents_for
+from agents.configuration.routes import wait_for
+from agents.ledger.bodies import read_body
+from agents.ledger.distributions import distributions_of
+from agents.ledger.incoming import InvalidRequest
+from agents.ledger.recorded import Asked, recover
+from agents.review.playground import drafts
+from agents.review.playground.asking import ask, reordered, shift_between
+from agents.review.playground.drafts import Draft, FormDraft, Row
+from agents.review.views.scope import checked, id_field
+from decisions.errors import DecisionError
+from decisions.models import Call
+from decisions.questions import Choice
+
+
+class Opening(forms.Form):
+    call = id_field()
+    reordered = id_field()
+
+
+def playground(request: SignedInRequest) -> HttpResponse:
+    """`?call=` opens a recorded call with its answers, which is also where asking leads."""
+    ids = checked(Opening, request.GET)
+    opened = _visible(request, ids["call"]) if ids["call"] else None
+    if request.method == "POST":
+        return _submit(request, opened)
+    asked = _read(request, opened) if opened else None
+    if not (opened and asked):
+        return _page(request, drafts.EXAMPLE, None, pruned=opened)
+    second = _visible(request, ids["reordered"]) if ids["reordered"] else None
+    draft = drafts.as_form(asked) or drafts.as_json(asked)
+    return _page(request, draft, opened, **_answers(request, opened, asked, second))
+
+
+def _submit(request: SignedInRequest, opened: Call | None) -> HttpResponse:
+    draft, action = drafts.posted(request.POST), request.POST.get("action")
+    if action == "add" and isinstance(draft, FormDraft):
+        return _page(request, replace(draft, rows=[*draft.rows, Row()]), opened)
+    try:
+        asked = draft.read()
+    except InvalidRequest as error:
+        return _page(request, draft, opened, problem=str(error))
+    if action == "json":
+        return _page(request, drafts.as_json(asked), opened)
+    if action == "form":
+        form = drafts.as_form(asked)
+        return _page(request, form or draft, opened, too_rich_for_the_form=form is None)
+    # A call's text stays with its agent, whose people alone may read it.
+    agent = active_agent_for(request.user, opened.agent.slug if opened else request.POST.get("agent", ""))
+    try:
+        calls = wait_for(lambda: ask(request.user, agent, asked, opened=opened, both_orders=action == "reorder"))
+    except DecisionError as error:
+        return _page(request, draft, opened, problem=str(error), failed_call=error.call_id)
+    query = dict(zip(("call", "reordered"), (call.pk for call in calls), strict=False))
+    return redirect(reverse("playground", query=query, fragment="answers"))
+
+
+def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | None) -> dict[str, Any]:
+    first = distributions_of(call, asked, list(call.verdicts.all()))
+    again = _read(request, second) if second else None
+    if not (second and again == reordered(asked)):
+        return {"answers": [(one, None) for one in first]}
+    return {
+        "answers": [
+            (one, shift_between(one, other))
+            for one, other in zip(first, distributions_of(second, again, []), strict=True)
+        ],
+        "second": second,
+        "recast": not all(isinstance(question, Choice) for question in asked.questions.values()),
+    }
+
+
+def _page(request: SignedInRequest, draft: Draft, opened: Call | None, **context: Any) -> HttpResponse:
+    agents = agents_for(request.user, Need.OPERATE).filter(archived=False)
+    context |= {"agents": agents.filter(pk=opened.agent_id) if opened else agents, "kinds": drafts.KINDS}
+    return render(request, "review/playground.html", context | {"draft": draft, "opened": opened})
+
+
+def _visible(request: SignedInRequest, pk: int) -> Call:
+    return get_object_or_404(Call.objects.select_related("agent"), pk=pk, agent__in=agents_for(request.user))
+
+
+def _read(request: SignedInRequest, call: Call) -> Asked | None:
+    body = read_body(call, by=request.user, through="the playground")
+    return recover(call, bytes(body.request)) if body else None

@@ -1,0 +1,117 @@
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from agents.access import Need, SignedInRequest, active_agent_for, agent_for, agents_for, is_administrator, may
+from agents.configuration.routes import wait_for
+from agents.review.calibration import ENOUGH_LABELS
+from agents.review.models import Replay, ReplayItem
+from agents.review.replays.comparison import compare
+from agents.review.replays.control import cancel_replay, resume_replay, start_replay
+from agents.review.replays.forms import ReplayForm
+from agents.review.replays.planning import quote_for
+from agents.review.replays.sources import CURRENT, destination_of, route_to
+from decisions import spending
+from decisions.errors import DecisionError
+from decisions.models import Call
+from decisions.routing import Route
+
+ROWS_A_PAGE = 25
+ONLY_ADMINISTRATORS = "Only an administrator can send bodies to a source that is not the agent's current route."
+
+
+def replays(request: SignedInRequest) -> HttpResponse:
+    """A GET with a source shows the estimate, and a POST of that estimate's calls starts the replay."""
+    data = request.POST if request.method == "POST" else request.GET if "source" in request.GET else None
+    if data and data.get("source") != CURRENT and not is_administrator(request.user):
+        raise PermissionDenied(ONLY_ADMINISTRATORS)
+    form = ReplayForm(request.user, data, initial=request.GET.dict())
+    if request.method == "POST":
+        active_agent_for(request.user, request.POST.get("agent", ""))
+    context: dict[str, Any] = {"form": form, "tab": "replays"}
+    if form.is_valid() and (route := _route(form)):
+        if request.POST.get("destination") == destination_of(route):
+            given = {name: form.cleaned_data[name] for name in ("agent", "source", "purpose")}
+            return redirect(start_replay(**given, calls=form.chosen, route=route, by=request.user))
+        context |= _estimate(form, route) | {"settings_changed": request.method == "POST"}
+    visible = Replay.objects.filter(agent__in=agents_for(request.user)).select_related("agent").order_by("-id")
+    page = Paginator(visible.annotate(size=Count("items")), ROWS_A_PAGE).get_page(request.GET.get("page"))
+    return render(request, "review/replays.html", context | {"page": page})
+
+
+def replay_page(request: SignedInRequest, id: int) -> HttpResponse:
+    replay = _visible(request, id)
+    counts = {state: Count("id", filter=Q(state=state)) for state in ReplayItem.State.values}
+    tally = replay.items.aggregate(all=Count("id"), **counts)
+    context = {
+        "replay": replay,
+        "tab": "replays",
+        "tally": tally | {"done": tally["all"] - tally["waiting"]},
+        "may_cancel": may(request.user, replay.agent, Need.OPERATE),
+        "may_resume": _may_resume(request, replay),
+    }
+    return render(request, "review/replay.html", context | ({} if replay.active else _results(request, replay)))
+
+
+@require_POST
+def cancel(request: SignedInRequest, id: int) -> HttpResponse:
+    replay = _visible(request, id)
+    agent_for(request.user, replay.agent.slug, Need.OPERATE)
+    cancel_replay(replay, by=request.user)
+    return redirect(replay)
+
+
+@require_POST
+def resume(request: SignedInRequest, id: int) -> HttpResponse:
+    replay = _visible(request, id)
+    active_agent_for(request.user, replay.agent.slug)
+    if not _may_resume(request, replay):
+        raise PermissionDenied(ONLY_ADMINISTRATORS)
+    resume_replay(replay, by=request.user)
+    return redirect(replay)
+
+
+def _visible(request: SignedInRequest, id: int) -> Replay:
+    return get_object_or_404(Replay.objects.select_related("agent"), pk=id, agent__in=agents_for(request.user))
+
+
+def _may_resume(request: SignedInRequest, replay: Replay) -> bool:
+    return may(request.user, replay.agent, Need.OPERATE if replay.source == CURRENT else Need.ADMINISTER)
+
+
+def _route(form: ReplayForm) -> Route | None:
+    try:
+        return wait_for(lambda: route_to(form.cleaned_data["source"], form.cleaned_data["agent"]))
+    except DecisionError as error:
+        form.add_error("source", str(error))
+        return None
+
+
+def _estimate(form: ReplayForm, route: Route) -> dict[str, Any]:
+    agent = form.cleaned_data["agent"]
+    capped = agent.daily_spend_cap is not None and not (route.local and not route.price)
+    return {
+        "quote": quote_for(route, form.chosen),
+        "route": {"provider": route.provider, "model": route.model, "payer": route.payer, "builtin": route.builtin},
+        "destination": destination_of(route),
+        "call_ids": " ".join(str(call.pk) for call in form.chosen),
+        "left_today": max(0, agent.daily_spend_cap - spending.spent_today(agent.pk)) if capped else None,
+    }
+
+
+def _results(request: SignedInRequest, replay: Replay) -> dict[str, Any]:
+    comparison = compare(replay)
+    unanswered = replay.items.exclude(reason="").values("state", "reason").annotate(count=Count("id"))
+    on_the_ledger = Call.objects.filter(cause_kind=replay.cause.kind, cause_id=replay.pk)
+    return {
+        "comparison": comparison,
+        "page": Paginator(comparison.disagreements, ROWS_A_PAGE).get_page(request.GET.get("page")),
+        "unanswered": unanswered.order_by("-count"),
+        "spent": on_the_ledger.aggregate(calls=Count("id"), cost=Sum("cost")),
+        "enough_labels": ENOUGH_LABELS,
+    }

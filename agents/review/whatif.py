@@ -1,0 +1,117 @@
+"""What another threshold would have done to recorded decisions. It asks no model and reads no body."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.contrib.postgres.aggregates import BoolAnd
+from django.db import connection
+from django.db.models import BooleanField, ExpressionWrapper, F, Min, Q, QuerySet
+
+from agents.review.subjects import Subject
+from decisions.models import Verdict
+
+BANDS = 20
+PAGE_SIZE = 20
+
+# The ORM cannot group the rows of a grouped query.
+TALLY = f"""
+    SELECT CASE WHEN can_act AND weakest IS NOT NULL THEN least(floor(weakest * {BANDS} + 1e-9), {BANDS - 1})::int END,
+        count(*),
+        count(*) FILTER (WHERE acted AND would_act),
+        count(*) FILTER (WHERE NOT acted AND would_act),
+        count(*) FILTER (WHERE acted AND NOT would_act)
+    FROM ({{decisions}}) AS decision GROUP BY 1
+"""
+
+
+@dataclass(frozen=True)
+class Band:
+    """A twentieth of the scale. `position` is None for the decisions that no threshold could change."""
+
+    position: int | None
+    count: int
+    still_acted: int
+    now_acted: int
+    now_held: int
+
+
+@dataclass(frozen=True)
+class Example:
+    verdict_id: int
+    call_id: int
+    question: str
+    choice: str
+    created_at: datetime
+    probability: float | None
+    threshold_then: float
+    would_act: bool
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    bands: list[Band]
+    examples: list[Example]
+    next_page: int | None
+
+    @property
+    def count(self) -> int:
+        return sum(band.count for band in self.bands)
+
+    @property
+    def now_acted(self) -> int:
+        return sum(band.now_acted for band in self.bands)
+
+    @property
+    def now_held(self) -> int:
+        return sum(band.now_held for band in self.bands)
+
+    @property
+    def changed(self) -> int:
+        return self.now_acted + self.now_held
+
+    @property
+    def acted(self) -> int:
+        return sum(band.still_acted for band in self.bands) + self.now_held
+
+    @property
+    def would_act(self) -> int:
+        return self.acted + self.now_acted - self.now_held
+
+
+def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, before: int | None = None) -> WhatIf:
+    """Each decision is held against the threshold that it really met. `before` is an earlier result's `next_page`."""
+    decisions = _decisions(subject, verdicts, threshold)
+    sql, parameters = decisions.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(TALLY.format(decisions=sql), parameters)
+        bands = [Band(*row) for row in cursor.fetchall()]
+
+    changed = decisions.exclude(acted=F("would_act")).order_by("-unit")
+    page = changed.filter(unit__lt=before) if before else changed
+    firsts = {
+        f"first_{n}": Min(name) for n, name in enumerate(("id", "call", "question", "choice", "call__created_at"))
+    }
+    rows = page.annotate(**firsts, then=Min("threshold")).values_list("unit", *firsts, "weakest", "then", "would_act")
+    found = list(rows[: PAGE_SIZE + 1])
+    examples = [Example(*row[1:]) for row in found[:PAGE_SIZE]]
+    return WhatIf(bands, examples, found[PAGE_SIZE - 1][0] if len(found) > PAGE_SIZE else None)
+
+
+def _decisions(subject: Subject, verdicts: QuerySet[Verdict], threshold: float) -> QuerySet[Any]:
+    """One row for each item or, where a purpose acts only when all its questions agree, for each call."""
+    reaches = Q(probability=None) | Q(probability__gte=threshold)
+    return (
+        verdicts.order_by()
+        .values(unit=F("id" if subject.itemised else "call"))
+        .annotate(
+            weakest=Min("probability"),
+            can_act=_all(subject.acting),
+            acted=_all(subject.acting & Q(accepted=True)),
+            would_act=_all(subject.acting & reaches),
+        )
+    )
+
+
+def _all(condition: Q) -> BoolAnd:
+    return BoolAnd(ExpressionWrapper(condition, BooleanField()))

@@ -1,0 +1,1 @@
+"""What pages and API routes share: tokens and errors, bars, charts, numbers and downloads."""

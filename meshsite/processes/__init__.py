@@ -1,0 +1,1 @@
+"""The processes of an installation: starting, serving from and stopping them."""

@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from agents.ledger.bodies import READ_A_BODY
+from agents.ledger.incoming import read_request
+from agents.models import Event
+from agents.review.playground.drafts import as_form
+from decisions.askers import Cause
+from decisions.maintenance import remove_bodies_of
+from decisions.models import Call, CallBody, Verdict
+from tests.agents.review.records import captured
+from tests.support.cast import signed_in
+
+FORM = {
+    "agent": "assistant",
+    "action": "ask",
+    "state": "[Urgent] Charged twice.\r\nPlease help.",
+    "name": ["secret id", "", ""],
+    "kind": ["choice", "noul", "score"],
+    "instructions": ["Which team?", "Is it urgent?", ""],
+    "options": ["secret billing: money\r\n\r\n sales \r\n", "", ""],
+}
+
+
+def post(user, url="/playground/", form=FORM, **fields):
+    return signed_in(user).post(url, form | fields, follow=True)
+
+
+def test_the_form_asks_through_the_door_and_draws_the_bars(assistant, operator, decision_model):
+    page = post(operator)
+    sent = decision_model.posts[0].json
+    assert sent["state"] == "[Urgent] Charged twice.\nPlease help."
+    assert list(sent["questions"]) == ["secret id", "q2"]
+    assert sent["questions"]["secret id"]["criteria"] == {"secret billing": "money", "sales": None}
+    call = Call.objects.get()
+    assert (call.agent, call.purpose, call.cause_kind, call.cause_id) == (assistant, "playground", "user", operator.pk)
+    assert "secret" not in str(call.answers)
+    assert page.text.count('class="bar winner"') == 2
+    assert not Verdict.objects.exists()
+
+
+def test_json_and_the_form_send_the_same_bytes(operator, decision_model):
+    text = post(operator, action="json").context["draft"].text
+    post(operator)
+    post(operator, form={"agent": "assistant", "json": text})
+    assert decision_model.posts[0].body == decision_model.posts[1].body
+    assert not post(operator, form={"json": text, "action": "form"}).context["draft"].is_json
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"type": "noul", "instructions": "A price?", "topic": "Prices"},
+        {"type": "noul", "instructions": "Two\nlines"},
+        {"type": "choice", "criteria": {"a: b": None, "c": None}},
+        {"type": "choice", "criteria": {"a": {"nested": 1}}},
+    ],
+)
+def test_the_form_is_not_offered_for_what_it_would_change(question):
+    assert as_form(read_request({"state": "Text", "questions": {"q": question}})) is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"json": "{"}, "is not JSON"),
+        ({"state": '{"message": "unclosed}'}, "state is not JSON"),
+        ({"options": ["a\na", "", ""]}, "the same option twice"),
+        ({"options": ["a\nb", "maybe", ""]}, "make it a choice"),
+        ({"name": ["a", "a", ""]}, "is given twice"),
+        ({"options": ["\n".join(map(str, range(30))), "", ""]}, "this route allows 24"),
+    ],
+)
+def test_a_bad_request_is_explained_and_not_sent(operator, decision_model, fields, words):
+    assert words in post(operator, **fields).context["problem"]
+    assert not decision_model.posts
+
+
+def test_reordering_shows_how_far_the_answer_moved(operator, decision_model):
+    def favour_the_first(name, question, state):
+        return dict(zip(question["criteria"], (0.7, 0.3), strict=True)) if question["type"] == "choice" else 0.4
+
+    decision_model.judge = favour_the_first
+    asked = post(operator)
+    page = post(operator, asked.redirect_chain[0][0].partition("#")[0], action="reorder")
+    assert len(decision_model.posts) == 2
+    assert list(decision_model.posts[1].json["questions"]["secret id"]["criteria"]) == ["sales", "secret billing"]
+    moves = [(round(shift.distance, 2), shift.changed_its_choice) for _, shift in page.context["answers"]]
+    assert moves == [(0.4, True), (0.1, False)]
+    assert "It moved by 0.40" in page.text
+
+
+def test_a_recorded_call_opens_on_record_and_its_copies_go_with_it(assistant, operator, decision_model):
+    url = f"/playground/?call={captured(assistant, 'Private', cause=Cause('message', 1)).call_id}"
+    draft = signed_in(operator).get(url).context["draft"]
+    assert json.loads(draft.state) == {"message": "Private"}
+    assert Event.objects.get(action=READ_A_BODY).detail.endswith("through the playground")
+
+    post(operator, url, state=draft.state, agent="price-change-finder", action="reorder")
+    assert [call.agent for call in Call.objects.all()] == [assistant] * 3
+    remove_bodies_of("message", [1])
+    assert not CallBody.objects.exists()
+    assert "is not kept" in signed_in(operator).get(url).text
+
+
+def test_auditors_look_and_only_operators_ask(assistant, auditor, outsider, decision_model):
+    url = f"/playground/?call={captured(assistant, 'Private').call_id}"
+    assert "Only an operator" in signed_in(auditor).get(url).text
+    assert post(auditor).status_code == 403
+    assert post(outsider).status_code == signed_in(outsider).get(url).status_code == 404
+    assert len(decision_model.posts) == 1

@@ -1,0 +1,252 @@
+import asyncio
+import threading
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.db import connection
+from django.utils import timezone
+from procrastinate.contrib.django.models import ProcrastinateJob
+
+from agents.models import Agent, Event
+from agents.review.models import Replay, Via
+from agents.review.replays.comparison import compare
+from agents.review.replays.runner import carry_out
+from agents.review.tasks import queue_dropped_replays
+from decisions.askers import Cause
+from decisions.database import in_db_thread
+from decisions.door import decide
+from decisions.maintenance import prune_expired_bodies, remove_bodies_of
+from decisions.models import Call, CallBody, DecisionSettings, Verdict
+from decisions.questions import Choice, YesNo
+from decisions.secrets import seal
+from tests.agents.review.records import captured, labelled, run_of
+from tests.support.cast import signed_in
+from tests.support.provider import MODEL, Provider
+
+REPLAYS = "/review/replays/"
+run = async_to_sync(carry_out)
+
+
+@pytest.fixture
+def other(decision_model, settings):
+    """A second provider, saved as TypeSafe and not in use."""
+    server = Provider()
+    settings.TYPESAFE_URL = server.url
+    DecisionSettings.objects.update(sealed_typesafe_key=seal("a-key-for-tests"))
+    yield server
+    server.close()
+
+
+def estimate(user, **fields):
+    return signed_in(user).get(REPLAYS, {"agent": "assistant", "source": "typesafe", "count": 100} | fields)
+
+
+def confirm(user, page):
+    agreed = {"calls": page.context["call_ids"], "destination": page.context["destination"]}
+    return signed_in(user).post(REPLAYS, page.wsgi_request.GET.dict() | agreed)
+
+
+def started(user, **fields):
+    assert confirm(user, estimate(user, **fields)).status_code == 302
+    return Replay.objects.first()
+
+
+def states(replay):
+    replay.refresh_from_db()
+    return replay.status, list(replay.items.values_list("state", flat=True))
+
+
+def elsewhere(work):
+    """For a provider's thread, which must hand its connection back."""
+    return lambda request: async_to_sync(in_db_thread(work))() and None
+
+
+def test_the_cost_and_the_recipient_are_shown_before_anything_is_sent(assistant, administrator, other):
+    captured(assistant, "Book the hall.")
+    page = estimate(administrator)
+    assert "will be sent to <strong>TypeSafe</strong>" in page.text
+    assert "a-key-for-tests" not in page.text
+    assert not other.posts
+    run(started(administrator).pk)
+    assert 0 < Call.objects.get(purpose="replay").cost <= page.context["quote"].highest_cost
+
+
+def test_a_replay_compares_both_sides_and_changes_nothing(assistant, administrator, decision_model, other):
+    decision_model.judge = lambda name, question, state: 0.99
+    other.judge = lambda name, question, state: {"Book it.": 0.98, "Thanks.": 0.1, "Fix it.": 0.6}[state["message"]]
+    for message, option in {"Book it.": "yes", "Thanks.": "no", "Fix it.": "yes"}.items():
+        labelled(captured(assistant, message), option, administrator, Via.CLOSE if "Fix" in message else Via.SAMPLE)
+    before = list(Verdict.objects.values()), list(DecisionSettings.objects.values())
+    replay = started(administrator)
+    run(replay.pk)
+
+    found = compare(replay)
+    assert (found.agreement.value, found.same_action.value) == (pytest.approx(2 / 3), pytest.approx(1 / 3))
+    assert [(side.sample_accuracy.value, side.chosen_accuracy.value) for side in found.sides] == [(0.5, 1), (1, 1)]
+    assert [side.cost > 0 for side in found.sides] == [False, True]
+    assert "2 disagreements" in signed_in(administrator).get(replay.get_absolute_url()).text
+    assert (list(Verdict.objects.values()), list(DecisionSettings.objects.values())) == before
+    assert Call.objects.filter(purpose="replay", cause_kind="replay", cause_id=replay.pk).count() == 3
+    assert Event.objects.filter(action="started a replay", username="ada").exists()
+
+
+def test_a_statement_is_compared_by_the_product_of_its_conditions(agent, administrator, decision_model, other):
+    decision_model.judge, other.judge = lambda *asked: 0.9, lambda *asked: 0.7
+    questions = {"s1_1": YesNo("A price?"), "s1_2": YesNo("Decided?")}
+    asking = {"purpose": "finder", "state": "Fees rise.", "questions": questions, "cause": run_of(agent).cause}
+    call = async_to_sync(decide)(agent.asker, **asking).call
+    Verdict.objects.create(call=call, question="s1", choice="yes", probability=0.81, threshold=0.6, accepted=True)
+    replay = started(administrator, agent=agent.slug)
+    run(replay.pk)
+    ((pair, _),) = compare(replay).disagreements
+    assert (pair.question, pair.replayed.choice, pair.replayed.probability) == ("s1", "no", pytest.approx(0.49))
+
+
+def test_a_call_is_split_for_the_sources_limits_and_keeps_foreign_names_off_the_ledger(
+    assistant, administrator, decision_model, other
+):
+    DecisionSettings.objects.update(source="typesafe")
+    questions = {"secret list": Choice("Which?", {f"secret {n}": None for n in range(30)})}
+    questions |= {f"secret {n}": Choice("Which?", {"secret a": None, "secret b": None}) for n in range(70)}
+    async_to_sync(decide)(assistant.asker, purpose="api", state="Text", questions=questions, foreign_names=True)
+    assert estimate(administrator, source="self_hosted").context["quote"].requests == 2
+    replay = started(administrator, source="self_hosted")
+    run(replay.pk)
+    assert [(len(post.json["questions"]), post.json["model"]) for post in decision_model.posts] == [
+        (64, MODEL),
+        (6, MODEL),
+    ]
+    found = compare(replay)
+    assert (found.agreement.value, found.agreement.count, found.questions_left_out) == (1, 70, 1)
+    assert "secret" not in str([*Call.objects.values(), *replay.items.values()])
+
+
+def test_only_an_administrator_sends_bodies_to_another_source(
+    assistant, administrator, operator, auditor, outsider, other
+):
+    captured(assistant, "Book the hall.")
+    assert estimate(operator).status_code == confirm(operator, estimate(administrator)).status_code == 403
+    assert confirm(auditor, estimate(operator, source="current")).status_code == 403
+    assert started(operator, source="current").provider == "Self-hosted"
+
+    url = started(administrator).get_absolute_url()
+    assert signed_in(outsider).get(url).status_code == 404
+    assert signed_in(auditor).get(url).status_code == 200
+    assert signed_in(auditor).post(f"{url}cancel/").status_code == 403
+    assert signed_in(operator).post(f"{url}cancel/").status_code == 302
+    assert signed_in(operator).post(f"{url}resume/").status_code == 403
+
+
+def test_bodies_go_only_where_their_sender_agreed(assistant, administrator, other):
+    captured(assistant, "Book the hall.")
+    page, replay = estimate(administrator), started(administrator)
+    DecisionSettings.objects.update(typesafe_model="jev-other")
+    assert "have changed since your estimate" in confirm(administrator, page).text
+    run(replay.pk)
+    assert states(replay) == ("failed", ["waiting"])
+    assert not other.posts
+
+
+def test_calls_that_cannot_be_replayed_are_named(agent, assistant, administrator, other):
+    foreign = captured(agent, "Book the hall.").call_id
+    assert f"has no answered call {foreign}" in estimate(administrator, calls=str(foreign)).text
+    assert "Write only the calls" in estimate(administrator, calls="all of them").text
+    assert "whose body is still kept" in estimate(administrator).text
+    assert "The built-in model is off" in estimate(administrator, agent=agent.slug, source="builtin").text
+
+
+def test_the_spend_cap_stops_a_replay_until_it_is_resumed(assistant, administrator, other):
+    captured(assistant, "Book the hall.")
+    Agent.objects.update(daily_spend_cap=Decimal("0.00000001"))
+    replay = started(administrator)
+    run(replay.pk)
+    assert states(replay) == ("failed", ["waiting"])
+    assert "daily cap" in replay.error
+    assert not other.posts
+    Agent.objects.update(daily_spend_cap=1)
+    signed_in(administrator).post(f"{replay.get_absolute_url()}resume/")
+    run(replay.pk)
+    assert states(replay) == ("finished", ["answered"])
+
+
+def test_a_providers_error_is_not_retried_and_five_in_a_row_stop_it(assistant, administrator, other):
+    for n in range(6):
+        captured(assistant, f"Message {n}")
+        other.will_send({}, status=500)
+    replay = started(administrator)
+    run(replay.pk)
+    assert states(replay) == ("failed", ["failed"] * 5 + ["waiting"])
+    assert len(other.posts) == 5
+
+
+def test_cancelling_sends_nothing_further(assistant, administrator, other):
+    captured(assistant, "One")
+    captured(assistant, "Two")
+    replay, client = started(administrator), signed_in(administrator)
+    other.on_request = elsewhere(lambda: client.post(f"{replay.get_absolute_url()}cancel/"))
+    run(replay.pk)
+    assert states(replay) == ("cancelled", ["waiting", "waiting"])
+    assert len(other.posts) == 1
+
+
+@pytest.mark.parametrize("worker_is", ["stopped", "frozen"])
+def test_a_successor_finishes_an_interrupted_replay_without_doubling(assistant, administrator, other, worker_is):
+    for message in ("One", "Two", "Three"):
+        captured(assistant, message)
+    replay, reached, thaw = started(administrator), threading.Event(), threading.Event()
+    other.on_request = lambda request: len(other.posts) == 2 and (reached.set() or thaw.wait()) and None
+
+    async def interrupt():
+        first = asyncio.create_task(carry_out(replay.pk))
+        await asyncio.to_thread(reached.wait)
+        if worker_is == "stopped":
+            first.cancel()
+        await carry_out(replay.pk)
+        thaw.set()
+        await asyncio.wait([first])
+
+    async_to_sync(interrupt)()
+    assert states(replay) == ("finished", ["answered"] * 3)
+    assert compare(replay).agreement.count == 3
+    assert sorted(Call.objects.filter(purpose="replay").values_list("error_kind", flat=True)) == [
+        "",
+        "",
+        "",
+        "interrupted",
+    ]
+
+
+def test_a_replay_whose_job_was_dropped_is_queued_again_once(assistant, administrator, other):
+    captured(assistant, "One")
+    started(administrator)
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE procrastinate_jobs SET status = 'cancelled'")
+    queue_dropped_replays()
+    queue_dropped_replays()
+    assert ProcrastinateJob.objects.filter(status="todo").count() == 1
+
+
+def test_copies_go_with_the_original_and_pruned_calls_are_skipped(assistant, administrator, other):
+    early, _, expired, _ = (captured(assistant, f"Text {n}", cause=Cause("message", n)) for n in range(4))
+    replay = started(administrator)
+    remove_bodies_of("message", [0])
+    run(replay.pk)
+    assert replay.items.get(original=early.call_id).state == "skipped"
+
+    remove_bodies_of("message", [1])
+    assert not [body for body in CallBody.objects.all() if b"Text 1" in body.request]
+    DecisionSettings.objects.update(body_retention_days=1)
+    Call.objects.filter(pk=expired.call_id).update(created_at=timezone.now() - timedelta(days=2))
+    prune_expired_bodies()
+    assert [b"Text 3" in body.request for body in CallBody.objects.all()] == [True, True]
+    assert compare(replay).agreement.count == 3
+
+
+def test_a_copy_goes_even_when_the_original_went_during_the_call(assistant, administrator, other):
+    captured(assistant, "Private", cause=Cause("message", 1))
+    other.on_request = elsewhere(lambda: remove_bodies_of("message", [1]))
+    run(started(administrator).pk)
+    assert len(other.posts) == 1
+    assert not CallBody.objects.exists()
