@@ -43,7 +43,7 @@ async def send(route: Route, request: bytes, questions: Questions) -> Attempt:
         document = reply.json_object()
         usage = read_usage(document)
         attempt.usage = replace(usage, request_id=attempt.usage.request_id or usage.request_id)
-        attempt.answers = (systemone if route.native else classifier).read_answers(document, questions)
+        attempt.answers = route.wire.read_answers(document, questions)
     except CallFailed as failure:
         restarting = route.builtin and (failure.kind is ErrorKind.UNREACHABLE or attempt.status == 503)
         attempt.failure = (

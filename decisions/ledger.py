@@ -55,6 +55,7 @@ async def open_call(who: Attribution, route: Route, request: bytes, questions: Q
     """Commits the request, pending if it is admitted and else refused."""
     call = who.new_call(
         native=route.native,
+        wire=route.wire.name,
         provider=route.provider,
         payer=route.payer,
         requested_model=route.model,

@@ -1,5 +1,7 @@
 """Who answers for an agent, with which model, and who pays."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -16,9 +18,11 @@ from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind, ModelLoading, NoRoute
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.providers.listing import listed_models
+from decisions.providers.wires import CLASSIFIER, SYSTEM_ONE, Wire
 from decisions.secrets import builtin_key, unseal
 
 NOBODY = "Nobody: it is free"
+MODEL_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Route:
     local: bool = False
     deadline: float = catalog.DEADLINE_SECONDS
     logprobs: bool = False
+    wire: Wire = SYSTEM_ONE
 
     @property
     def native(self) -> bool:
@@ -58,6 +63,42 @@ class Route:
         return replace(self, deadline=min(self.deadline, seconds))
 
 
+async def route_for(
+    asker: Asker,
+    *,
+    role: DecisionSettings | None = None,
+    native_for: str = "",
+    patient: bool = False,
+    wait: bool = False,
+    while_waiting: Callable[[], Awaitable[object]] | None = None,
+) -> Route:
+    """
+    Returns the route that answers for an agent: its decision model, else its text classifier.
+
+    `role` stands in for the saved settings. `native_for` names work that a text classifier cannot do, such as
+    "A finder", for the error. `patient` asks for the long deadline on a local model. While the built-in model is
+    loading this raises ModelLoading, unless told to `wait`; it then awaits `while_waiting` before each pause.
+
+    Raises NoRoute for what an operator must set up, and CallFailed when the chosen source cannot be reached.
+    """
+    while True:
+        try:
+            route = await resolve_route(asker, role)
+            break
+        except ModelLoading:
+            if not wait:
+                raise
+            if while_waiting:
+                await while_waiting()
+            await asyncio.sleep(MODEL_POLL_SECONDS)
+    if native_for and not route.native:
+        raise NoRoute(
+            f"{native_for} needs a decision model, and {asker.name} has only a text classifier. "
+            "Choose a source under Settings, Models."
+        )
+    return route.patient() if patient else route
+
+
 async def resolve_route(asker: Asker, role: DecisionSettings | None = None) -> Route:
     """
     The agent's native route, else its text classifier. `role` stands in for the saved settings, for a preview.
@@ -72,13 +113,7 @@ async def resolve_route(asker: Asker, role: DecisionSettings | None = None) -> R
 
 
 async def resolve_native_route(asker: Asker, *, needed_by: str) -> Route:
-    route = await resolve_route(asker)
-    if not route.native:
-        raise NoRoute(
-            f"{needed_by} needs a decision model, and {asker.name} has only a text classifier. "
-            "Choose a source under Settings, Models."
-        )
-    return route
+    return await route_for(asker, native_for=needed_by)
 
 
 async def explicit_route(role: DecisionSettings) -> Route:
@@ -207,6 +242,7 @@ def _text_route(asker: Asker, role: DecisionSettings, *, because: str) -> Route:
         declared_limits=catalog.TEXT_LIMITS,
         deadline=catalog.TEXT_DEADLINE_SECONDS,
         logprobs=asker.logprobs,
+        wire=CLASSIFIER,
     )
 
 

@@ -86,7 +86,7 @@ class LiveConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await asyncio.wait([listener])
 
     async def dispatch(self, message: dict[str, Any]) -> None:
-        """Channels would first go to a thread to tidy connections, for every socket. Each `in_db_thread` tidies its own."""
+        """Skips Channels' trip to a thread to tidy connections, since `in_db_thread` tidies its own."""
         await getattr(self, get_handler_name(message))(message)
 
     async def wake(self, event: dict[str, Any]) -> None:

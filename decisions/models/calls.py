@@ -7,6 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from decisions.errors import ErrorKind
+from decisions.providers.wires import SYSTEM_ONE
 
 
 class Outcome(models.TextChoices):
@@ -24,6 +25,7 @@ class Call(models.Model):
     cause_id = models.BigIntegerField(null=True, blank=True)
 
     native = models.BooleanField(default=True, help_text="False when a text classifier answered.")
+    wire = models.CharField(db_default=SYSTEM_ONE.name, default=SYSTEM_ONE.name, help_text="The format of its bodies.")
     provider = models.CharField()
     payer = models.CharField(blank=True)
     requested_model = models.CharField(blank=True)
