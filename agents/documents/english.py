@@ -1,4 +1,4 @@
-"""Tells English from other languages, well enough for a warning."""
+"""Tells English from other languages, to warn that the built-in model will read a file poorly."""
 
 import re
 
@@ -26,7 +26,7 @@ _FEW_LETTERS = 60
 
 
 def looks_english(text: str) -> bool:
-    """False only on evidence of another language, so that lists, code and figures raise no warning."""
+    """Return False if the text is clearly in another language. Lists, code and figures count as English."""
     if len(text) > 3 * _SAMPLE:
         middle = len(text) // 2
         text = f"{text[:_SAMPLE]} {text[middle : middle + _SAMPLE]} {text[-_SAMPLE:]}"

@@ -1,3 +1,5 @@
+"""How large a file, and a statement, may be."""
+
 MEGABYTE = 1024 * 1024
 
 MAX_FILE_BYTES = 25 * MEGABYTE

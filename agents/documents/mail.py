@@ -5,11 +5,11 @@ from email import message_from_bytes, policy
 from email.message import EmailMessage, MIMEPart
 from typing import cast
 
+from .builder import ReadingBuilder
 from .decoding import decode, is_narrow
 from .prose import prose_blocks
-from .reading import Reading, Refusal, Role, Syntax, clean, one_line
+from .reading import Reading, Role, Syntax, UnreadableFile, clean, one_line
 from .webpages import read_html
-from .writer import Writer
 
 _ENVELOPE = r"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) .*\n"
 _HEADERS = re.compile(rf"\s*+(?:{_ENVELOPE})?((?:[!-9;-~]++:.*\n(?:[ \t].*\n)*+){{2,}}+)")
@@ -36,19 +36,19 @@ def read_mail(data: bytes) -> Reading:
     if not is_narrow(data):
         data = (decode(data) or "").encode()
     data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
-    writer = Writer()
+    builder = ReadingBuilder()
     for source in _NEXT_MESSAGE.split(data) if _NEXT_MESSAGE.match(data) else [data]:
-        _write_message(writer, message_from_bytes(source, policy=policy.default))
-    return writer.reading()
+        _write_message(builder, message_from_bytes(source, policy=policy.default))
+    return builder.reading()
 
 
-def _write_message(writer: Writer, message: EmailMessage) -> None:
+def _write_message(builder: ReadingBuilder, message: EmailMessage) -> None:
     headers = {name.title(): value for name, value in reversed(list(message.raw_items()))}
-    writer.add(Role.HEADING, _header(headers.get("Subject", "")), depth=-1)
+    builder.add(Role.HEADING, _header(headers.get("Subject", "")), depth=-1)
     for name in ("From", "To", "Cc", "Date"):
         if value := _header(headers.get(name, "")):
-            writer.add(Role.METADATA, f"{name}: {value}")
-    _write_part(writer, message)
+            builder.add(Role.METADATA, f"{name}: {value}")
+    _write_part(builder, message)
 
 
 def _header(raw: str) -> str:
@@ -57,27 +57,27 @@ def _header(raw: str) -> str:
     return one_line(str(policy.default.header_factory("Subject", one_line(text))))
 
 
-def _write_part(writer: Writer, part: MIMEPart) -> None:
+def _write_part(builder: ReadingBuilder, part: MIMEPart) -> None:
     kind = part.get_content_type()
     if kind in _ENCRYPTED:
-        raise Refusal("The mail is encrypted, or sealed with its signature.")
+        raise UnreadableFile("The mail is encrypted, or sealed with its signature.")
     if kind == "message/rfc822":
-        _write_message(writer, cast(EmailMessage, part.get_payload(0)))
+        _write_message(builder, cast(EmailMessage, part.get_payload(0)))
     elif kind in {"multipart/alternative", "multipart/related"} and (body := _best_body(part)):
-        _write_part(writer, body)
+        _write_part(builder, body)
     elif part.is_multipart():
         for child in part.iter_parts():
-            _write_part(writer, child)
+            _write_part(builder, child)
     elif kind == "text/html":
-        writer.include(read_html(_body(part) or " "))
+        builder.include(read_html(_body(part) or " "))
     elif kind == "text/plain" or kind.startswith("multipart/"):
         text = _body(part).strip("\n")
         if str(part.get_param("format")).lower() == "flowed":
             text = _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
-        writer.include(Reading(text, tuple(prose_blocks(text, Syntax.MARKDOWN))))
+        builder.include(Reading(text, tuple(prose_blocks(text, Syntax.MARKDOWN))))
     else:
         name = one_line(clean(part.get_filename() or kind))[:_LONGEST_NAME]
-        writer.unread.append(f"The attachment “{name}” was not read.")
+        builder.unread.append(f"The attachment “{name}” was not read.")
 
 
 def _best_body(part: MIMEPart) -> MIMEPart | None:

@@ -1,4 +1,4 @@
-"""Hides markup without moving anything, so that words can be traced to their place in the text."""
+"""Masks Markdown, JSON and XML markup. Masking keeps every offset, so words can be traced back to the text."""
 
 import html
 import json
@@ -43,7 +43,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u2060]")
 
 
 def hide_markup(source: str, syntax: str) -> str:
-    """The source at its own length, with HIDDEN in place of each character that a reader would not see."""
+    """Return the source with each character of markup replaced by HIDDEN, so that its length stays the same."""
     hide = _HIDERS.get(syntax)
     return _INVISIBLE.sub(HIDDEN, hide(source) if hide else source)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import anydoc
 
+from .builder import Cell, ReadingBuilder
 from .packages import ENCRYPTED
-from .reading import Reading, Refusal, Role
-from .writer import Cell, Writer
+from .reading import Reading, Role, UnreadableFile
 
 _LONGEST_BOLD_HEADING = 80
 _BOLD_HEADING_LEVEL = 7
@@ -16,38 +16,38 @@ def read_office(data: bytes) -> Reading:
     try:
         document = anydoc.to_document(data)
     except anydoc.EncryptedError as error:
-        raise Refusal(ENCRYPTED) from error
+        raise UnreadableFile(ENCRYPTED) from error
     except anydoc.ResourceLimitError as error:
-        raise Refusal("The document is too large or too deeply nested to unpack safely.") from error
-    writer = Writer()
-    _write(writer, document.blocks)
+        raise UnreadableFile("The document is too large or too deeply nested to unpack safely.") from error
+    builder = ReadingBuilder()
+    _write(builder, document.blocks)
     for note in document.notes:
-        _write(writer, note.blocks)
-    return writer.reading()
+        _write(builder, note.blocks)
+    return builder.reading()
 
 
-def _write(writer: Writer, blocks: Iterable[anydoc.Block], depth: int = 0) -> None:
+def _write(builder: ReadingBuilder, blocks: Iterable[anydoc.Block], depth: int = 0) -> None:
     for block in blocks:
         if block.table:
-            writer.table([[_cell(slot) for slot in row] for row in block.table.grid])
+            builder.table([[_cell(slot) for slot in row] for row in block.table.grid])
         elif block.list:
-            _write_list(writer, block.list, depth)
+            _write_list(builder, block.list, depth)
         elif block.blocks:
-            _write(writer, block.blocks, depth)
+            _write(builder, block.blocks, depth)
         elif block.kind == "heading" or _is_bold_heading(block):
-            writer.add(Role.HEADING, _text(block), depth=block.level or _BOLD_HEADING_LEVEL)
+            builder.add(Role.HEADING, _text(block), depth=block.level or _BOLD_HEADING_LEVEL)
         else:
-            writer.paragraph(_text(block))
+            builder.paragraph(_text(block))
 
 
-def _write_list(writer: Writer, items: anydoc.List, depth: int) -> None:
+def _write_list(builder: ReadingBuilder, items: anydoc.List, depth: int) -> None:
     for number, item in enumerate(items.items, items.start):
         blocks = item.blocks
         if blocks and blocks[0].kind == "paragraph":
             marker = item.marker_label or _marker(items.marker, number)
-            writer.add(Role.ITEM, _text(blocks[0]), marker=marker, depth=depth)
+            builder.add(Role.ITEM, _text(blocks[0]), marker=marker, depth=depth)
             blocks = blocks[1:]
-        _write(writer, blocks, depth + 1)
+        _write(builder, blocks, depth + 1)
 
 
 def _marker(style: str, number: int) -> str:

@@ -7,7 +7,7 @@ from xml.parsers import expat
 from zipfile import ZipFile, ZipInfo
 
 from .limits import MAX_ELEMENTS, MAX_SHEET_AREA, MAX_UNPACKED_BYTES, MEGABYTE
-from .reading import Refusal, clean
+from .reading import UnreadableFile, clean
 
 ENCRYPTED = "The document is encrypted and needs a password."
 
@@ -30,22 +30,24 @@ def check_package(data: bytes) -> tuple[str, ...]:
     with ZipFile(BytesIO(data)) as package:
         parts = package.infolist()
         if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise Refusal(f"The document unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB.")
+            raise UnreadableFile(f"The document unpacks to more than the limit of {MAX_UNPACKED_BYTES // MEGABYTE} MB.")
         if _is_encrypted(package):
-            raise Refusal(ENCRYPTED)
+            raise UnreadableFile(ENCRYPTED)
         elements = area = 0
         hidden = False
         for part in filter(_is_markup, parts):
             markup = _unpack(package, part)
             elements += markup.count(b"<") - markup.count(b"</")
             if elements > MAX_ELEMENTS:
-                raise Refusal(f"The document has more than the limit of {MAX_ELEMENTS:,} cells and other elements.")
+                raise UnreadableFile(
+                    f"The document has more than the limit of {MAX_ELEMENTS:,} cells and other elements."
+                )
             hidden |= part.filename.startswith("xl/") and bool(_HIDDEN.search(markup))
             if _CONTENT.fullmatch(part.filename):
                 expat.ParserCreate().Parse(markup, True)
                 area += _sheet_area(markup)
         if area > MAX_SHEET_AREA:
-            raise Refusal(f"The spreadsheet spreads over more than the limit of {MAX_SHEET_AREA:,} cells.")
+            raise UnreadableFile(f"The spreadsheet spreads over more than the limit of {MAX_SHEET_AREA:,} cells.")
     return ("Hidden rows, columns or sheets were not read.",) if hidden else ()
 
 

@@ -10,7 +10,7 @@ from pypdfium2 import raw
 
 from .limits import MAX_PAGES
 from .prose import prose_blocks
-from .reading import Reading, Refusal, check_length, clean
+from .reading import Reading, UnreadableFile, check_length, clean
 
 # PDFium is not thread-safe, so every object is opened and closed under this lock.
 _PDFIUM = threading.Lock()
@@ -25,7 +25,7 @@ def read_pages(data: bytes, pages: int = MAX_PAGES) -> Reading:
     length = 0
     with _PDFIUM, closing(_open(data)) as document:
         if len(document) > MAX_PAGES:
-            raise Refusal(f"The PDF has more than the limit of {MAX_PAGES:,} pages.")
+            raise UnreadableFile(f"The PDF has more than the limit of {MAX_PAGES:,} pages.")
         for number in range(min(len(document), pages)):
             with closing(document[number]) as page, closing(page.get_textpage()) as words:
                 texts.append(words.get_text_range().strip())
@@ -35,9 +35,9 @@ def read_pages(data: bytes, pages: int = MAX_PAGES) -> Reading:
             check_length(length)
     source = "\n\n".join(filter(None, texts))
     if scanned and (len(scanned) == len(texts) or not source):
-        raise Refusal("The PDF is scanned: its pages are pictures, with no text to read.")
+        raise UnreadableFile("The PDF is scanned: its pages are pictures, with no text to read.")
     if len(_UNMAPPED.findall(source)) > len(source) / 4:
-        raise Refusal("The PDF's fonts do not say which letters they draw, so its text cannot be read.")
+        raise UnreadableFile("The PDF's fonts do not say which letters they draw, so its text cannot be read.")
     text = _LIGATURE.sub(lambda match: normalize("NFKC", match[0]), clean(source))
     return Reading(text, tuple(prose_blocks(text)), _unread(scanned))
 
@@ -47,8 +47,8 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
         return pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code in {raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY}:
-            raise Refusal("The PDF is encrypted and needs a password.") from error
-        raise Refusal("The PDF is damaged and cannot be opened.") from error
+            raise UnreadableFile("The PDF is encrypted and needs a password.") from error
+        raise UnreadableFile("The PDF is damaged and cannot be opened.") from error
 
 
 def _is_picture(page: pypdfium2.PdfPage, *, has_text: bool) -> bool:

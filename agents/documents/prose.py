@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .reading import Block, Role, Syntax
-from .sentences import MONTH, awaits_figure, is_abbreviated
-from .wrapping import continues, continues_after_gap, dangles, wrap_width
+from .sentences import MONTH, expects_number, is_abbreviated
+from .wrapping import continues, continues_after_gap, stops_mid_sentence, wrap_width
 
 ITEM_NUMBER = re.compile(
     rf"(?:\d{{1,3}}\\?\.(?!\s+{MONTH})|\d{{1,2}}(?:\.\d{{1,2}}){{1,3}}(?:\.|(?=\s+[A-Z][a-z]))"
@@ -120,7 +120,7 @@ class _Scanner:
         return True
 
     def _runs_into(self, line: Line) -> bool:
-        return self._open is not None and (dangles(self._open.text) or line.text[0].islower())
+        return self._open is not None and (stops_mid_sentence(self._open.text) or line.text[0].islower())
 
     def _add_text(self, line: Line, width: int, *, after_gap: bool) -> None:
         bullet, number = _BULLET.match(line.text), ITEM_NUMBER.match(line.text)
@@ -140,7 +140,7 @@ class _Scanner:
         block = self.blocks[-1]
         if numbered:  # "rises from 20 to" and then "25. The board" is one wrapped sentence.
             cut_short = width > 0 and block.role != Role.ITEM and is_abbreviated(previous.text)
-            return line.text[0].isdigit() and (cut_short or awaits_figure(previous.text))
+            return line.text[0].isdigit() and (cut_short or expects_number(previous.text))
         hanging = block.role == Role.ITEM and line.indent > block.depth and not previous.text.endswith(":")
         return hanging or continues(previous.text, line.text, width, first=previous.start <= block.start)
 

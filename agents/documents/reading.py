@@ -1,4 +1,4 @@
-"""What every reader returns or raises."""
+"""The result of reading a file, in any format: its text and the blocks of that text, or an error."""
 
 import re
 from dataclasses import dataclass
@@ -13,11 +13,13 @@ _LINE_END = re.compile(r"\r\n?")
 _NOT_TEXT = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
-class Refusal(Exception):
+class UnreadableFile(Exception):
     """A file cannot be read. The message is one sentence that names the cause."""
 
 
 class Role(StrEnum):
+    """What a block is in its document."""
+
     HEADING = "heading"
     PARAGRAPH = "paragraph"
     ITEM = "item"
@@ -28,6 +30,8 @@ class Role(StrEnum):
 
 
 class Syntax(StrEnum):
+    """The markup that a block is written in, which is removed before the model sees it."""
+
     NONE = ""
     MARKDOWN = "markdown"
     JSON = "json"
@@ -35,7 +39,7 @@ class Syntax(StrEnum):
 
 
 class Block(NamedTuple):
-    """A stretch of the text that no statement crosses."""
+    """A paragraph, heading, list item or row, as offsets into the text. No statement crosses from one to the next."""
 
     start: int
     end: int
@@ -46,6 +50,8 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
+    """A file's text, its division into blocks, and what could not be read."""
+
     text: str
     blocks: tuple[Block, ...]
     unread: tuple[str, ...] = ()  # a sentence for each part that was left out, such as scanned pages
@@ -62,4 +68,4 @@ def one_line(text: str) -> str:
 
 def check_length(characters: int) -> None:
     if characters > MAX_CHARACTERS:
-        raise Refusal(f"The file holds more text than the limit of {MAX_CHARACTERS:,} characters.")
+        raise UnreadableFile(f"The file holds more text than the limit of {MAX_CHARACTERS:,} characters.")

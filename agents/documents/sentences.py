@@ -44,7 +44,10 @@ _STRETCH = 20_000
 
 
 def sentence_ends(text: str) -> Iterator[int]:
-    """The end of each sentence, the text's own end last. sentencex proposes, and the habits of minutes overrule it."""
+    """Yield the offset at which each sentence ends, and last the length of the text.
+
+    sentencex proposes the ends. Our rules correct it on the abbreviations, dates and item numbers of office documents.
+    """
     stops = list(_STOP.finditer(text))
     proposed = _proposed_starts(text) if stops else set()
     start = len(text) - len(text.lstrip())
@@ -69,7 +72,8 @@ def is_abbreviated(text: str) -> bool:
     return text.endswith(".") and _is_abbreviation(_word_before(text, len(text) - 1))
 
 
-def awaits_figure(text: str) -> bool:
+def expects_number(text: str) -> bool:
+    """Whether the text ends with a word such as "to" or "by", after which a number is an amount and not an item's."""
     return text.endswith(_BEFORE_A_FIGURE)
 
 
@@ -117,7 +121,7 @@ def _is_abbreviation(word: str) -> bool:
 
 
 def _opens_item(number: int, before: str, following: str) -> bool:
-    if _MONTH.match(following) or awaits_figure(before):
+    if _MONTH.match(following) or expects_number(before):
         return False
     return number > 1 or not before or before.endswith((":", ":-"))
 

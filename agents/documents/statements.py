@@ -18,6 +18,12 @@ _COLUMN_NAME_TOKENS = 24
 
 @dataclass(frozen=True)
 class Statement:
+    """A sentence, heading or table row of a document.
+
+    `text` is exactly `reading.text[start:end]`, and is what an answer quotes. The model is given `plain`, the same
+    words without markup, and `heading`, the heading, parent item or lead-in that the statement stands under.
+    """
+
     text: str
     start: int
     end: int
@@ -33,10 +39,10 @@ class _Piece(NamedTuple):
 
 
 def split_statements(reading: Reading) -> list[Statement]:
-    return list(statements_of(reading))
+    return list(iter_statements(reading))
 
 
-def statements_of(reading: Reading) -> Iterator[Statement]:
+def iter_statements(reading: Reading) -> Iterator[Statement]:
     outline = _Outline()
     columns: list[str] = []
     line, counted = 1, 0
@@ -82,14 +88,14 @@ def _sentences(shown: str) -> Iterator[_Piece]:
 
 
 def _after_quote_marks(shown: str, piece: _Piece) -> int:
-    """Where a piece starts, past the marks that open a quoted line."""
+    """Return where a piece starts, skipping the ">" marks at the start of a quoted line."""
     source = shown[piece.start : piece.end]
     lead = source[: len(source) - len(source.lstrip(f"{HIDDEN} \t\n"))]
     return piece.start + max(lead.rfind(" "), lead.rfind("\n")) + 1 if piece.start else 0
 
 
 class _Outline:
-    """What each block stands under: a parent item, a lead-in that ends with a colon, or a heading."""
+    """Follows a document's headings, parent items and lead-ins (which end with a colon) from block to block."""
 
     def __init__(self) -> None:
         self._headings: list[tuple[int, str]] = []
@@ -98,6 +104,7 @@ class _Outline:
         self._last_role = ""
 
     def enter(self, block: Block, sentences: Sequence[str]) -> str:
+        """Move on to the next block, and return the text that it stands under."""
         if block.role == Role.HEADING:
             return self._enter_heading(block.depth, " ".join(sentences))
         # A list belongs to a paragraph at its own indentation.

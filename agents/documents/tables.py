@@ -1,4 +1,4 @@
-"""Rows and cells: delimited text, a table's header, and a row in words."""
+"""Splits CSV text into rows and cells, finds a table's header, and puts a row into words for the model."""
 
 import re
 from collections import Counter
@@ -36,7 +36,7 @@ def describe_row(cells: Sequence[str], columns: Sequence[str]) -> str:
 
 
 def header_position(rows: Sequence[Sequence[str]]) -> int | None:
-    """The row that names the columns: the first full one, below any title, if it holds names and not values."""
+    """Return the index of the row that names the columns: the first full row, unless it holds values and not names."""
     sample = rows[:_SAMPLE_ROWS]
     filled = [[cell for cell in row if cell] for row in sample]
     width = max(map(len, filled), default=0)

@@ -1,7 +1,7 @@
-"""Estimates from above what T5's SentencePiece tokenizer would count, without loading it.
+"""Estimates how many tokens a text takes in the built-in model, without loading the model's tokenizer.
 
-No word takes more tokens than its characters and the space before it. A word that the tokenizer knows whole counts as
-one, and any other character as three quarters or more, so no text takes over four thirds of its estimate.
+A word in `whole_words.txt` counts as one token, and any other character as three quarters of a token or more. No word
+really takes more tokens than its characters and the space before it, so no text takes over four thirds of its estimate.
 """
 
 import re
@@ -23,7 +23,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def clip(text: str, tokens: int) -> str:
-    """The start of the text that fits, cut between words unless the next word is longer than all before it."""
+    """Return the start of the text that fits in so many tokens. Only a very long word is cut in the middle."""
     left, end = float(tokens), 0
     for word in _WORD.finditer(text, 0, max(tokens, 1) * _MOST_CHARACTERS_A_TOKEN):
         if (cost := _cost(word[0])) > left:

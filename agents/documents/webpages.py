@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+from .builder import ReadingBuilder
 from .english import word_set
 from .reading import Reading, Role, one_line
-from .writer import Writer
 
 _UNSEEN = word_set("script style template noscript svg iframe object select del s strike xml rt")
 _HEADINGS = {"title": 0, "h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
@@ -38,7 +38,7 @@ class _Page:
     """Receives the parser's events. The parser closes every element that it opens."""
 
     def __init__(self) -> None:
-        self._writer = Writer()
+        self._builder = ReadingBuilder()
         self._words: list[str] = []
         self._tables: list[_Table] = []
         self._lists: list[int | None] = []  # the next number in each open list; None for bullets
@@ -70,7 +70,7 @@ class _Page:
 
     def close(self) -> Reading:
         self._flush()
-        return self._writer.reading()
+        return self._builder.reading()
 
     def _open(self, tag: str, attributes: Mapping[str, str]) -> None:
         if self._tables and (tag in _HEADINGS or tag in {"table", "ul", "ol"}):
@@ -114,14 +114,14 @@ class _Page:
         elif tag == "pre":
             self._preformatted -= 1
         elif tag == "table":
-            self._writer.table(self._tables.pop().rows)
+            self._builder.table(self._tables.pop().rows)
         elif self._tables and tag in {"td", "th"}:
             self._tables[-1].in_cell = False
 
     def _give_up_row(self, table: _Table) -> None:
-        self._writer.table(table.rows[:-1])
+        self._builder.table(table.rows[:-1])
         for cell in table.rows[-1] if table.rows else []:
-            self._writer.paragraph("\n\n".join(cell))
+            self._builder.paragraph("\n\n".join(cell))
         table.rows, table.is_layout = [], True
 
     def _flush(self) -> None:
@@ -131,9 +131,9 @@ class _Page:
         if self._tables and (table := self._tables[-1]).in_cell and not table.is_layout and table.rows[-1]:
             table.rows[-1][-1].append(text)
         elif self._level is not None:
-            self._writer.add(Role.HEADING, text, depth=self._level)
+            self._builder.add(Role.HEADING, text, depth=self._level)
         elif self._marker:
-            self._writer.add(Role.ITEM, text, marker=self._marker, depth=max(len(self._lists) - 1, 0))
+            self._builder.add(Role.ITEM, text, marker=self._marker, depth=max(len(self._lists) - 1, 0))
             self._marker = ""
         else:
-            self._writer.paragraph(text)
+            self._builder.paragraph(text)

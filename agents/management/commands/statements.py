@@ -6,7 +6,15 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from agents.documents import MAX_FILE_BYTES, Kind, Refusal, kind_of, read_document, read_pdf, split_statements
+from agents.documents import (
+    MAX_FILE_BYTES,
+    FileKind,
+    UnreadableFile,
+    kind_of,
+    read_document,
+    read_pdf,
+    split_statements,
+)
 
 
 class Command(BaseCommand):
@@ -20,10 +28,10 @@ class Command(BaseCommand):
         try:
             with file.open("rb") as stream:
                 data = stream.read(MAX_FILE_BYTES + 1)
-            reading = read_pdf(data) if kind_of(data) is Kind.PDF else read_document(data, file.name)
+            reading = read_pdf(data) if kind_of(data) is FileKind.PDF else read_document(data, file.name)
         except OSError as error:
             raise CommandError(f"Cannot open {file}: {error.strerror}.") from error
-        except Refusal as refusal:
+        except UnreadableFile as refusal:
             raise CommandError(str(refusal)) from refusal
         for remark in reading.unread:
             self.stderr.write(remark)

@@ -3,7 +3,7 @@ from zipfile import ZIP_STORED
 
 import pytest
 
-from agents.documents import MAX_CHARACTERS, MAX_FILE_BYTES, Kind, Refusal, kind_of, preview, read_document
+from agents.documents import MAX_CHARACTERS, MAX_FILE_BYTES, FileKind, UnreadableFile, kind_of, preview, read_document
 from tests.agents.documents.samples import docx, odt, paragraph, pdf, png, pptx, typeset, xlsx, zipped
 
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
@@ -12,25 +12,25 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
 @pytest.mark.parametrize(
     ("kind", "data"),
     [
-        (Kind.TEXT, b"BMW servicing costs \xa340."),
-        (Kind.TEXT, b"MZ will write to the bank."),
-        (Kind.TEXT, b"%PDF- is how such a file begins."),
-        (Kind.TEXT, b"From: Ann\nSubject: A typed memo\n\nHello."),
-        (Kind.MAIL, b"From: ann@example.org\nMIME-Version: 1.0\n\nHello."),
-        (Kind.HTML, b"<!-- saved -->\n<!DOCTYPE html><p>Hello"),
-        (Kind.RTF, rb"{\rtf1 Hello}"),
-        (Kind.WORD, docx(paragraph("Hello. " * 3000), compression=ZIP_STORED)),
-        (Kind.SPREADSHEET, xlsx({1: {"A": "Hello"}})),
-        (Kind.PRESENTATION, pptx("Hello", "there")),
-        (Kind.OPEN_DOCUMENT, odt("<text:p>Hello</text:p>")),
-        (Kind.PDF, pdf(typeset("Hello"))),
-        (Kind.IMAGE, png()),
-        (Kind.IMAGE, b'<?xml version="1.0"?>\n<svg width="1"/>'),
-        (Kind.ARCHIVE, gzip.compress(b"Hello")),
-        (Kind.BINARY, bytes(range(256))),
-        (Kind.EMPTY, " \r\n\t".encode("utf-16")),
+        (FileKind.TEXT, b"BMW servicing costs \xa340."),
+        (FileKind.TEXT, b"MZ will write to the bank."),
+        (FileKind.TEXT, b"%PDF- is how such a file begins."),
+        (FileKind.TEXT, b"From: Ann\nSubject: A typed memo\n\nHello."),
+        (FileKind.MAIL, b"From: ann@example.org\nMIME-Version: 1.0\n\nHello."),
+        (FileKind.HTML, b"<!-- saved -->\n<!DOCTYPE html><p>Hello"),
+        (FileKind.RTF, rb"{\rtf1 Hello}"),
+        (FileKind.WORD, docx(paragraph("Hello. " * 3000), compression=ZIP_STORED)),
+        (FileKind.SPREADSHEET, xlsx({1: {"A": "Hello"}})),
+        (FileKind.PRESENTATION, pptx("Hello", "there")),
+        (FileKind.OPEN_DOCUMENT, odt("<text:p>Hello</text:p>")),
+        (FileKind.PDF, pdf(typeset("Hello"))),
+        (FileKind.IMAGE, png()),
+        (FileKind.IMAGE, b'<?xml version="1.0"?>\n<svg width="1"/>'),
+        (FileKind.ARCHIVE, gzip.compress(b"Hello")),
+        (FileKind.BINARY, bytes(range(256))),
+        (FileKind.EMPTY, " \r\n\t".encode("utf-16")),
     ],
-    ids=lambda value: value if isinstance(value, Kind) else "",
+    ids=lambda value: value if isinstance(value, FileKind) else "",
 )
 def test_the_kind_comes_from_the_bytes(kind, data):
     assert kind_of(data) is kind
@@ -56,13 +56,13 @@ def test_the_kind_comes_from_the_bytes(kind, data):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_refusal_names_its_cause(cause, data):
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         read_document(data, "notes.txt")
 
 
 @pytest.mark.parametrize(("size", "limit"), [(MAX_FILE_BYTES, "25 MB"), (MAX_CHARACTERS, "5,000,000 characters")])
 def test_a_file_past_a_limit_is_refused_with_that_limit(size, limit):
-    with pytest.raises(Refusal, match=limit):
+    with pytest.raises(UnreadableFile, match=limit):
         read_document(b"a" * (size + 1))
 
 

@@ -2,7 +2,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from agents.documents import Refusal, read_document
+from agents.documents import UnreadableFile, read_document
 from tests.agents.documents.samples import plain, statements
 
 BODY = "The fee for the hall rises to £12 an hour from the first of May, as the committee agreed last week."
@@ -50,5 +50,5 @@ def test_a_mailbox_gives_every_mail():
 
 
 def test_an_encrypted_mail_is_refused():
-    with pytest.raises(Refusal, match="encrypted"):
+    with pytest.raises(UnreadableFile, match="encrypted"):
         read_document(b"From: ann@example.org\nContent-Type: application/pkcs7-mime\n\nMIAGCSqG")

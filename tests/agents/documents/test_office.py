@@ -1,6 +1,6 @@
 import pytest
 
-from agents.documents import MAX_UNPACKED_BYTES, Refusal, read_document
+from agents.documents import MAX_UNPACKED_BYTES, UnreadableFile, read_document
 from tests.agents.documents.samples import docx, odt, paragraph, plain, pptx, run, statements, word_table, xlsx
 
 
@@ -66,5 +66,5 @@ def test_opendocument_and_rtf_are_read():
     ],
 )
 def test_a_small_file_that_unpacks_past_a_limit_is_refused(limit, make):
-    with pytest.raises(Refusal, match=limit):
+    with pytest.raises(UnreadableFile, match=limit):
         read_document(make())

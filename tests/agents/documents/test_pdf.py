@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.documents import Refusal, read_pdf, split_statements
+from agents.documents import UnreadableFile, read_pdf, split_statements
 from tests.agents.documents.samples import SCAN, pdf, typeset
 
 LINES = [
@@ -31,7 +31,7 @@ def test_a_sentence_runs_over_lines_and_pages():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_refusal_names_its_cause(cause, data):
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(UnreadableFile, match=cause):
         read_pdf(data)
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from agents.documents import (
     MAX_STATEMENT_TOKENS,
     Block,
+    FileKind,
     Reading,
-    Refusal,
+    UnreadableFile,
     clip,
     estimate_tokens,
     kind_of,
@@ -36,6 +37,14 @@ FILES = [
     b'From: a@example.org\nContent-Type: multipart/mixed; boundary="b"\n\n--b\n\nFees rise.\n--b--\n',
     "Fees rise. Agreed.".encode("utf-16"),
 ]
+WRITERS = {
+    FileKind.TEXT: str.encode,
+    FileKind.HTML: lambda text: f"<html><p>{text}".encode("cp1252"),
+    FileKind.MAIL: lambda text: f"From: a@example.org\nMIME-Version: 1.0\n\n{text}".encode(),
+    FileKind.WORD: lambda text: docx(paragraph(text)),
+    FileKind.SPREADSHEET: lambda text: xlsx({1: {"A": text}}),
+    FileKind.PDF: lambda text: pdf(typeset(text)),
+}
 
 
 @st.composite
@@ -66,19 +75,29 @@ def check(reading):
 def test_statements_are_slices_in_order_that_fit_the_model(text, name):
     try:
         check(read_document(text.encode(), name))
-    except Refusal as refusal:
+    except UnreadableFile as refusal:
         assert "damaged" not in str(refusal)  # noqa: PT017 (text may be empty or binary, but no reader may fail on it)
 
 
 @seeded
 @given(st.binary() | damaged_files(), names)
 def test_any_bytes_give_a_reading_or_a_refusal(data, name):
-    assert kind_of(data)
+    kind = kind_of(data)
     assert len(preview(data, name).split()) <= 12
-    with suppress(Refusal):
+    with suppress(UnreadableFile):
         check(read_document(data, name))
-    with suppress(Refusal):
+        assert kind not in {FileKind.PDF, FileKind.IMAGE, FileKind.ARCHIVE, FileKind.BINARY, FileKind.EMPTY}
+    with suppress(UnreadableFile):
         check(read_pdf(data))
+        assert kind is FileKind.PDF
+
+
+@seeded
+@given(
+    st.sampled_from(list(WRITERS)), st.lists(st.sampled_from(["Fees", "rise", "BM", "%PDF-", "£12.", "é"]), min_size=1)
+)
+def test_a_files_kind_does_not_depend_on_its_words(kind, words):
+    assert kind_of(WRITERS[kind](" ".join(words))) is kind
 
 
 @seeded

@@ -1,4 +1,4 @@
-"""Builds the text as read for formats that have no plain text of their own."""
+"""Builds a Reading piece by piece, for formats such as Word and HTML that are not plain text."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _STACKED = {Role.ITEM, Role.COLUMNS, Role.ROW, Role.CELLS, Role.METADATA}
 _DEEPEST_INDENT = 10
 
 
-class Writer:
+class ReadingBuilder:
     def __init__(self) -> None:
         self.unread: list[str] = []
         self._parts: list[str] = []
