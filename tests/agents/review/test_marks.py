@@ -1,5 +1,8 @@
+import re
+
 import pytest
 from django.db import IntegrityError
+from django.template import Context, Template
 from django.urls import reverse
 
 from agents.review.marks import marks_of
@@ -29,6 +32,18 @@ def test_a_mark_holds_when_its_run_asks_again_and_not_in_another_run(agent, oper
     mark(operator, judged(run, 1, 0.9), "right")
     again, elsewhere = judged(run, 1, 0.8), judged(run_of(agent), 1, 0.8)
     assert marks_of([again.pk, elsewhere.pk]) == {again.pk: True}
+
+
+def test_a_page_draws_its_marks_with_template_tags(agent, operator):
+    run = run_of(agent)
+    right, wrong, unmarked = (judged(run, number, 0.9) for number in (1, 2, 3))
+    mark(operator, right, "right")
+    mark(operator, wrong, "wrong")
+    page = Template(
+        "{% load marks %}{% marks_of ids as marks %}{% for id in ids %}{% mark_buttons id marks %}{% endfor %}"
+    ).render(Context({"ids": [right.pk, wrong.pk, unmarked.pk]}))
+    assert page.count("<button") == 6
+    assert re.findall(r'id="(\S+)" class="small primary"', page) == [f"right-{right.pk}", f"wrong-{wrong.pk}"]
 
 
 def test_the_database_refuses_to_change_or_delete_a_label(agent, operator):
