@@ -1,5 +1,8 @@
-from typing import Any
+"""Puts jobs on the queue as part of the caller's transaction."""
 
+from typing import Any, NamedTuple
+
+from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.manager import JobManager
 from procrastinate.tasks import Task
@@ -8,6 +11,18 @@ from procrastinate.tasks import Task
 _in_djangos_transaction = JobManager(DjangoConnector())
 
 
+class Job(NamedTuple):
+    """A call of the task with this name. Jobs that share a `lock` run one at a time, in the order they were queued."""
+
+    task: str
+    arguments: dict[str, Any]
+    lock: str | None = None
+
+    def enqueue(self) -> None:
+        """Queues the job if and when the current transaction commits."""
+        task = app.configure_task(self.task, allow_unknown=False, lock=self.lock)
+        _in_djangos_transaction.defer_job(task.make_new_job(**self.arguments))
+
+
 def defer(task: Task[Any, Any, Any], *, lock: str | None = None, **arguments: Any) -> None:
-    """Queues a job that exists if and only if the current transaction commits. Jobs that share a lock run in order."""
-    _in_djangos_transaction.defer_job(task.configure(lock=lock).make_new_job(**arguments))
+    Job(task.name, arguments, lock).enqueue()

@@ -10,6 +10,7 @@ from ninja.errors import HttpError
 from ninja.files import UploadedFile
 
 from agents.access import Need, active_agent_for, agent_for, require_role
+from agents.background.models import WrongStatus
 from agents.finders import folders, starting
 from agents.finders.editing import save_finder
 from agents.finders.folders import Folder, FolderError
@@ -83,12 +84,12 @@ def delete_run(request: TokenRequest, slug: str, run_id: int) -> Status[None]:
 
 @router.post(f"{RUNS}/{{run_id}}/cancel", response={200: RunOut, 409: Problem})
 def cancel_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return run_object(_act(_run(agent_for(request.user, slug, Need.OPERATE), run_id), starting.cancel_run))
+    return run_object(_act(_run(agent_for(request.user, slug, Need.OPERATE), run_id), Run.cancel))
 
 
 @router.post(f"{RUNS}/{{run_id}}/resume", response={200: RunOut, 409: Problem})
 def resume_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return run_object(_act(_run(active_agent_for(request.user, slug), run_id), starting.resume_run))
+    return run_object(_act(_run(active_agent_for(request.user, slug), run_id), Run.resume))
 
 
 @router.get(f"{RUNS}/{{run_id}}/documents", response=DocumentOut)
@@ -127,6 +128,6 @@ def _start(
 def _act(run: Run, action: Callable[[Run], None]) -> Run:
     try:
         action(run)
-    except starting.WrongStatus as error:
+    except WrongStatus as error:
         raise HttpError(409, str(error)) from None
     return run

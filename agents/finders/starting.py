@@ -5,13 +5,11 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import F
 
-from agents.background.jobs import defer
+from agents.background.models import WrongStatus
 from agents.finders import estimates
 from agents.finders.folders import Folder
 from agents.finders.models import Blob, Finder, Run, RunFile
-from agents.finders.tasks import carry_out_run
 from agents.live import announce
 from agents.models import Agent, Event
 from decisions.maintenance import remove_bodies_of
@@ -20,15 +18,11 @@ from decisions.maintenance import remove_bodies_of
 BLOB_LOCK = int.from_bytes(b"blobs")
 
 
-class WrongStatus(Exception):
-    pass
-
-
 @transaction.atomic
 def start_run(*, agent: Agent, finder: Finder, folder: Folder, started_by: User | None, **options: Any) -> Run:
     """Takes the options of `create_run`, and hands the run to a worker."""
     run = create_run(agent=agent, finder=finder, folder=folder, started_by=started_by, **options)
-    defer(carry_out_run, run_id=run.pk)
+    run.job.enqueue()
     return run
 
 
@@ -68,19 +62,6 @@ def create_run(
 
 
 @transaction.atomic
-def cancel_run(run: Run) -> None:
-    """The new epoch fences off whoever holds the run, and what it had found stays."""
-    _change(run, Run.ACTIVE, "cancelled", status=Run.Status.CANCELLED, ended_by=Run.EndedBy.CANCELLED)
-
-
-@transaction.atomic
-def resume_run(run: Run) -> None:
-    stopped = (Run.Status.FAILED, Run.Status.CANCELLED)
-    _change(run, stopped, "resumed", status=Run.Status.QUEUED, ended_by="", error="", interruptions=0)
-    defer(carry_out_run, run_id=run.pk)
-
-
-@transaction.atomic
 def delete_run(run: Run, *, by: User) -> None:
     """Removes its files, documents, turns and its calls' bodies. The calls themselves stay on the ledger."""
     if Run.objects.select_for_update().get(pk=run.pk).active:
@@ -92,16 +73,6 @@ def delete_run(run: Run, *, by: User) -> None:
     run.delete()
     _lock_blobs("pg_advisory_xact_lock")
     Blob.objects.filter(pk__in=blobs, files=None).delete()
-
-
-def _change(run: Run, allowed: tuple[str, ...], verb: str, **fields: Any) -> None:
-    changed = Run.objects.filter(pk=run.pk, status__in=allowed).update(
-        epoch=F("epoch") + 1, revision=F("revision") + 1, held_at=None, **fields
-    )
-    run.refresh_from_db()
-    if not changed:
-        raise WrongStatus(f"A {run.status} run cannot be {verb}.")
-    announce(run.live_topic)
 
 
 def _store(data: bytes) -> str:

@@ -11,13 +11,14 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError
 
+from agents.background.models import WrongStatus
 from agents.finders.artifacts import STATEMENT
 from agents.finders.folders import FolderError, demo_folder, local_folder
 from agents.finders.models import Finder, Run
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.presenting import step_of
-from agents.finders.runner import carry_out
-from agents.finders.starting import WrongStatus, cancel_run, create_run
+from agents.finders.starting import create_run
+from agents.finders.turns import carry_out_run
 from agents.models import Agent
 from agents.web.figures import roughly
 from decisions.database import in_db_thread
@@ -55,7 +56,7 @@ def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
             asyncio.run(_carry_out_aloud(run))
     except BaseException:
         with suppress(WrongStatus):
-            cancel_run(run)
+            run.cancel()
         raise
     run.refresh_from_db()
     return run
@@ -91,13 +92,13 @@ def _finder(options: dict[str, Any]) -> Finder:
 
 
 async def _carry_out_aloud(run: Run) -> None:
-    work = asyncio.create_task(carry_out(run.pk))
+    work = asyncio.create_task(carry_out_run(run.pk))
     narrator = _Narrator(run)
     # A worker takes the run over if this process is suspended for long, and then there is only watching left to do.
     while await in_db_thread(narrator.catch_up)():
         if work.done():
             work.result()
-            work = asyncio.create_task(carry_out(run.pk))
+            work = asyncio.create_task(carry_out_run(run.pk))
         await asyncio.sleep(POLL_SECONDS)
     await work
 

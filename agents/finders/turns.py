@@ -6,9 +6,9 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
+from agents.background.lease import Lease, carry_out
 from agents.finders import estimates, records, store
 from agents.finders.artifacts import STATEMENT
-from agents.finders.lease import Lease
 from agents.finders.models import Run, Turn
 from agents.finders.records import TurnRecord
 from agents.finders.tools import finder_tools
@@ -34,6 +34,15 @@ MODEL_POLL_SECONDS = 0.5
 _builtin_model = asyncio.Lock()
 
 
+async def carry_out_run(run_id: int) -> None:
+    """Takes the run's turns until it ends or another process has it. Safe to call any number of times."""
+    await carry_out(Run, run_id, _take_turns)
+
+
+async def _take_turns(lease: Lease[Run]) -> None:
+    await (await in_db_thread(TurnTaker)(lease)).take_all()
+
+
 @dataclass
 class OpenTurn:
     plan: Plan
@@ -46,9 +55,9 @@ class OpenTurn:
 class TurnTaker:
     """Picks a run up from the database, wherever it was left. A turn that was cut short asks what it still lacks."""
 
-    def __init__(self, lease: Lease) -> None:
+    def __init__(self, lease: Lease[Run]) -> None:
         self._lease = lease
-        self._run = Run.objects.get(pk=lease.run_id)
+        self._run = Run.objects.get(pk=lease.row.pk)
         tools = finder_tools(store.load_blob, pdf=self._run.pdf)
         self._thinker = DecisionThinker(self._run.goal, tools, store.restore_history(self._run))
         self._previous = self._run.turns.filter(done=True).values_list("record", flat=True).last()

@@ -4,14 +4,15 @@ import os
 import signal
 
 import httpx
+from django.apps import apps
 
-from agents.background.jobs import defer
+from agents.background.jobs import Job
+from agents.background.models import Leased
 from agents.finders.folders import local_folder
 from agents.finders.models import Finder
 from agents.finders.starting import start_run
-from agents.finders.tasks import requeue_abandoned_runs
 from agents.models import Agent, Token
-from agents.tasks import retry_stalled_jobs
+from agents.tasks import retry_stalled_jobs, sweep
 from tests.agents.conversations.talking import Talk
 from tests.agents.finders.running import FEES
 from tests.faults.audit import at_rest
@@ -55,12 +56,14 @@ def api_of(site, user):
 def skip_the_silence():
     """Makes it a minute since anything gave a sign of life, and time for the sweeps that look for that."""
     sql("UPDATE procrastinate_workers SET last_heartbeat = last_heartbeat - interval '1 minute'")
-    sql("""
-        UPDATE finders_run SET held_at = held_at - interval '1 minute', created_at = created_at - interval '1 minute'
-        WHERE id IN (SELECT id FROM finders_run FOR UPDATE SKIP LOCKED)
-    """)
-    for sweep in (retry_stalled_jobs, requeue_abandoned_runs):
-        defer(sweep, timestamp=0)
+    for table in (model._meta.db_table for model in apps.get_models() if issubclass(model, Leased)):
+        also = ", created_at = created_at - interval '1 minute'" if table == "finders_run" else ""
+        sql(f"""
+            UPDATE {table} SET held_at = held_at - interval '1 minute'{also}
+            WHERE id IN (SELECT id FROM {table} FOR UPDATE SKIP LOCKED)
+        """)
+    for task in (retry_stalled_jobs, sweep):
+        Job(task.name, {"timestamp": 0}).enqueue()
 
 
 class Workers:

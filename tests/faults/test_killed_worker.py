@@ -1,8 +1,7 @@
 import pytest
 
-from agents.finders.lease import MAX_INTERRUPTIONS
+from agents.background.lease import MAX_INTERRUPTIONS
 from agents.finders.models import Run
-from agents.finders.starting import resume_run
 from decisions.models import Call
 from tests.faults.audit import at_rest, audit, lost_calls
 from tests.faults.scene import begin_run, hold_a_run_and_messages, judges_the_fee, kill
@@ -88,6 +87,6 @@ def test_a_run_that_keeps_killing_its_worker_ends_as_failed(model, folder, undis
     assert (run.status, run.ended_by, len(lost_calls())) == ("failed", "error", 1)
     assert "interrupted 4 times" in run.error
     audit(model, undisturbed=undisturbed, stopped=[run])
-    resume_run(run)
+    run.resume()
     eventually(at_rest)
     audit(model, undisturbed=undisturbed)

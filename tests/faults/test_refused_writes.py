@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.background.jobs import defer
+from agents.background.jobs import Job
 from agents.finders.models import Run
 from decisions.models import Call
 from decisions.tasks import fail_abandoned_calls
@@ -34,7 +34,7 @@ def refusal(future):
 
 def make_overdue():
     sql("UPDATE decisions_call SET abandoned_after = now() - interval '1 second' WHERE outcome = 'pending'")
-    defer(fail_abandoned_calls, timestamp=0)
+    Job(fail_abandoned_calls.name, {"timestamp": 0}).enqueue()
 
 
 def test_nothing_is_sent_while_the_ledger_is_locked(model, folder, undisturbed, workers, ask):

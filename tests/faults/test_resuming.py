@@ -1,11 +1,9 @@
 """The parts of recovery that need no process to die."""
 
-from asgiref.sync import async_to_sync
 from procrastinate.contrib.django.models import ProcrastinateJob
 
 from agents.finders.models import Run
-from agents.finders.starting import resume_run
-from agents.finders.tasks import requeue_abandoned_runs
+from agents.tasks import requeue_abandoned_work
 from decisions.models import Call
 from tests.agents.finders.running import carried_out, new_run, write
 from tests.faults.audit import course_of
@@ -25,7 +23,7 @@ def test_a_turn_of_many_calls_goes_on_where_it_stopped(agent, model, tmp_path):
     run = new_run(agent, folder)
     for _ in range(2):
         assert carried_out(run).status == "failed"
-        resume_run(run)
+        run.resume()
     assert course_of(carried_out(run)) == course_of(undisturbed)
     assert (len(model.posts), run.input_tokens) == (sent + 2, undisturbed.input_tokens)
 
@@ -34,5 +32,5 @@ def test_a_run_that_waits_for_a_free_worker_is_queued_only_once(agent, folder):
     run = new_run(agent, folder)
     Run.objects.update(epoch=1)
     for _ in range(2):
-        async_to_sync(requeue_abandoned_runs.func)(timestamp=0)
+        requeue_abandoned_work()
     assert ProcrastinateJob.objects.get().args == {"run_id": run.pk}

@@ -1,10 +1,17 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Now
 from django.urls import reverse
 
+from agents.background.jobs import Job
+from agents.background.models import SILENCE_MEANS_GONE, Resumable
 from agents.finders.models.finder import Finder, Search
+from agents.live import announce
 from agents.models import Agent
-from agents.models.resumable import Resumable
 from decisions.askers import Cause
 
 
@@ -16,6 +23,8 @@ class Run(Search, Resumable):
         CANCELLED = "cancelled", "It was cancelled."
         ERROR = "error", "An error stopped it."
 
+    INTERRUPTED_TOO_OFTEN = "The same turn was interrupted {times} times. The server's log may say why."
+
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="runs")
     finder = models.ForeignKey(Finder, null=True, blank=True, on_delete=models.SET_NULL, related_name="runs")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL)
@@ -25,7 +34,6 @@ class Run(Search, Resumable):
 
     ended_by = models.CharField(choices=EndedBy, blank=True)
 
-    held_at = models.DateTimeField(null=True, blank=True, help_text="When its process last showed a sign of life.")
     interruptions = models.PositiveSmallIntegerField(default=0, help_text="Since the last completed turn.")
     # Raised by every commit, and stamped on the rows it changes, so that a page can ask for what is new.
     revision = models.PositiveIntegerField(default=0)
@@ -59,6 +67,31 @@ class Run(Search, Resumable):
     @property
     def live_topic(self) -> str:
         return f"run.{self.pk}"
+
+    @property
+    def job(self) -> Job:
+        return Job("finders.carry_out_run", {"run_id": self.pk})
+
+    @classmethod
+    def abandoned(cls) -> models.QuerySet[Self]:
+        """Leaves out a run that has just been made, since a terminal may be about to carry it out itself."""
+        return cls.available().exclude(epoch=0, created_at__gte=Now() - SILENCE_MEANS_GONE)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Moves the run to its next revision, and saves it and wakes its pages when the block ends."""
+        self.revision += 1
+        yield
+        self.save()
+        announce(self.live_topic)
+
+    def set_status(self, status: str, error: str = "") -> None:
+        super().set_status(status, error)
+        endings: dict[str, str] = {
+            self.Status.FAILED: self.EndedBy.ERROR,
+            self.Status.CANCELLED: self.EndedBy.CANCELLED,
+        }
+        self.ended_by = endings.get(status, "")
 
 
 class AudienceLink(models.Model):

@@ -14,12 +14,12 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
 from agents.access import Need, Person, SignedInRequest, active_agent_for, agents_for, has_role, require_role
+from agents.background.models import WrongStatus
 from agents.documents import MAX_FILE_BYTES
 from agents.finders import estimates, exports, folders, limits, starting, viewers
 from agents.finders.forms import EstimateForm, ResultForm, StartForm
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
-from agents.finders.starting import WrongStatus
 from agents.finders.viewers import run_for
 from decisions.routing import builtin_status
 
@@ -80,14 +80,14 @@ def estimate(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def cancel(request: SignedInRequest, run_id: int) -> HttpResponse:
-    return _act(request, run_for(request.user, run_id, Need.OPERATE), starting.cancel_run)
+    return _act(request, run_for(request.user, run_id, Need.OPERATE), Run.cancel)
 
 
 @require_POST
 def resume(request: SignedInRequest, run_id: int) -> HttpResponse:
     run = run_for(request.user, run_id)
     active_agent_for(request.user, run.agent.slug)
-    return _act(request, run, starting.resume_run)
+    return _act(request, run, Run.resume)
 
 
 @require_POST

@@ -4,8 +4,8 @@ from asgiref.sync import async_to_sync
 
 from agents.finders.folders import local_folder
 from agents.finders.models import Finder
-from agents.finders.runner import carry_out
 from agents.finders.starting import create_run
+from agents.finders.turns import carry_out_run
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 FILES = {
@@ -39,6 +39,6 @@ def new_run(agent, folder, **options):
 
 
 def carried_out(run):
-    async_to_sync(carry_out)(run.pk)
+    async_to_sync(carry_out_run)(run.pk)
     run.refresh_from_db()
     return run

@@ -8,10 +8,11 @@ from asgiref.sync import async_to_sync
 from django.db import connection
 from django.utils import timezone
 
-from agents.finders import runner, starting
-from agents.finders.lease import Lease, Superseded, abandoned_runs
+from agents.background.lease import Lease, Superseded
+from agents.finders import starting
 from agents.finders.models import Blob, Run, RunDocument
 from agents.finders.results import run_object
+from agents.finders.turns import carry_out_run
 from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, CallBody, DecisionSettings, Verdict
 from tests.agents.finders.running import carried_out, new_run, write
@@ -73,7 +74,7 @@ def test_a_providers_failure_stops_the_run_and_resuming_asks_just_what_was_left(
     assert "HTTP 500" in stopped.error
     assert len(run_object(stopped)["answer"]) == 1
 
-    starting.resume_run(stopped)
+    stopped.resume()
     assert run_object(carried_out(stopped))["answer"] == run_object(run)["answer"]
     assert bodies(decision_model) == undisturbed[:5] + undisturbed[4:]
     assert list(stopped.turns.values_list("number", "done")) == list(run.turns.values_list("number", "done"))
@@ -81,7 +82,7 @@ def test_a_providers_failure_stops_the_run_and_resuming_asks_just_what_was_left(
 
 def test_a_cancelled_run_uses_no_answer_that_comes_after(agent, folder, decision_model):
     run = new_run(agent, folder)
-    on_call(decision_model, 3, lambda: starting.cancel_run(Run.objects.get()))
+    on_call(decision_model, 3, lambda: Run.objects.get().cancel())
     carried_out(run)
     assert (run.status, run.ended_by, len(decision_model.posts)) == ("cancelled", "cancelled", 3)
     assert not run.statements.exclude(probability=None).exists()
@@ -89,11 +90,11 @@ def test_a_cancelled_run_uses_no_answer_that_comes_after(agent, folder, decision
 
 def test_a_replaced_holder_can_commit_nothing(agent, folder):
     run = new_run(agent, folder)
-    frozen = Lease.take(run.pk)
-    assert Lease.take(run.pk) is None
+    frozen = Lease.take(Run, run.pk)
+    assert Lease.take(Run, run.pk) is None
     Run.objects.update(held_at=timezone.now() - timedelta(minutes=1))
-    assert abandoned_runs().get() == run
-    assert Lease.take(run.pk).epoch == frozen.epoch + 1
+    assert Run.abandoned().get() == run
+    assert Lease.take(Run, run.pk).epoch == frozen.epoch + 1
     assert not frozen.renew()
     with pytest.raises(Superseded):
         frozen.fail("Too late")
@@ -104,7 +105,7 @@ def test_a_run_waits_as_queued_until_the_built_in_model_is_ready(agent, folder, 
     run = new_run(agent, folder)
 
     async def load_the_model_meanwhile():
-        work = asyncio.create_task(runner.carry_out(run.pk))
+        work = asyncio.create_task(carry_out_run(run.pk))
         while not await in_db_thread(Run.objects.filter(revision__gt=0).exists)():  # noqa: ASYNC110
             await asyncio.sleep(0.02)
         waiting = await in_db_thread(Run.objects.get)()
@@ -123,14 +124,14 @@ def test_a_worker_that_shuts_down_leaves_the_run_for_the_next(agent, folder, dec
     on_call(decision_model, 2, lambda: arrived.set() or (done.wait() and None))
 
     async def shut_down():
-        work = asyncio.create_task(runner.carry_out(run.pk))
+        work = asyncio.create_task(carry_out_run(run.pk))
         await asyncio.to_thread(arrived.wait)
         work.cancel()
         await asyncio.wait([work])
 
     async_to_sync(shut_down)()
     done.set()
-    assert abandoned_runs().get().interruptions == 0
+    assert Run.abandoned().get().interruptions == 0
     assert carried_out(run).status == "finished"
 
 
