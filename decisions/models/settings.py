@@ -3,7 +3,6 @@ from django.db import models
 
 from decisions.catalog import DEADLINE_SECONDS, SOURCE_LABELS, Source
 from decisions.database import in_db_thread
-from decisions.queries import lookup
 
 MAX_RETENTION_DAYS = 3650
 MAX_DEADLINE_SECONDS = 300
@@ -52,13 +51,8 @@ class DecisionSettings(models.Model):
 
     @classmethod
     async def aload(cls) -> "DecisionSettings":
-        return await _saved_settings() or await in_db_thread(cls.load)()
+        return await in_db_thread(cls.load)()
 
     @property
     def uses_builtin(self) -> bool:
         return self.enabled and self.source == Source.BUILTIN
-
-
-@lookup
-def _saved_settings() -> models.QuerySet[DecisionSettings]:
-    return DecisionSettings.objects.all()
