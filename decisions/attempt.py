@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass, field, replace
 
 from decisions.errors import CallFailed, ErrorKind
-from decisions.providers import classifier, systemone
 from decisions.providers.transport import exchange
 from decisions.providers.usage import Usage, label, read_usage
 from decisions.questions import Answer, Questions, Readable
@@ -29,9 +28,8 @@ class Attempt:
 
 
 def encode_for(route: Route, state: Readable, questions: Questions) -> bytes:
-    if route.native:
-        return systemone.encode_request(route.model, state, questions, with_topics=route.builtin)
-    return classifier.encode_request(route.model, state, questions, logprobs=route.logprobs)
+    """Returns the bytes that ask these questions on a route."""
+    return route.wire.encode(route, state, questions)
 
 
 async def send(route: Route, request: bytes, questions: Questions) -> Attempt:

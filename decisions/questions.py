@@ -1,14 +1,22 @@
 """Typed questions and their answers. Plain Python, so that the thinker can use them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 # System One allows a string, an object or an array wherever a model reads something.
 Readable = str | Mapping[str, Any] | Sequence[Any]
 
 YES, NO = "yes", "no"
 UNSURE = "unsure"
+
+# A question names a part of the state by a path in backticks, such as `order.items[0]`.
+BACKTICKED = re.compile(r"`([^`]+)`")
+PATH = re.compile(r"(?:[^.\[\]]+|\[\d{1,9}\])(?:\.[^.\[\]]+|\[\d{1,9}\])*")
+PATH_STEP = re.compile(r"[^.\[\]]+")
+
+Piece = TypeVar("Piece")
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,14 @@ Questions = Mapping[str, Question]
 
 
 @dataclass(frozen=True)
+class Asked:
+    """What one request asks, whatever its format: a state, and questions about it by their ids."""
+
+    state: Readable
+    questions: dict[str, Question]
+
+
+@dataclass(frozen=True)
 class Answer:
     """
     `probabilities` is in the order the options were sent. A native answer covers every option; a text
@@ -80,3 +96,26 @@ class Answer:
 
 
 Answers = Mapping[str, Answer]
+
+
+def part_at(state: Any, path: str) -> Any:
+    """Returns the part of a state at a path such as `order.items[0]`. Raises LookupError where there is none."""
+    if not PATH.fullmatch(path):
+        raise LookupError(path)
+    try:
+        for step in PATH_STEP.findall(path):
+            state = state[int(step) if isinstance(state, list) else step]
+    except (TypeError, ValueError):
+        raise LookupError(path) from None
+    return state
+
+
+def split_into_calls(pieces: Iterable[Piece], fits: Callable[[list[Piece]], bool]) -> list[list[Piece]]:
+    """Groups pieces of work in order, starting a new call whenever the next piece no longer `fits` with the last."""
+    calls: list[list[Piece]] = []
+    for piece in pieces:
+        if calls and fits([*calls[-1], piece]):
+            calls[-1].append(piece)
+        else:
+            calls.append([piece])
+    return calls

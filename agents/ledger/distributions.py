@@ -1,14 +1,13 @@
 """Each question of a call with its answer, ready to draw."""
 
 import json
-import re
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
-from agents.ledger.recorded import Asked, named_answers
+from agents.ledger.bodies import named_answers
 from agents.web.bars import Bars, bars_of
 from decisions.models import Call, Verdict
-from decisions.questions import Answer, Choice, Question, Readable, Score
+from decisions.questions import BACKTICKED, Answer, Asked, Choice, Question, Readable, Score, part_at
 
 LONGEST_QUOTE = 400
 MOST_QUOTES = 3
@@ -57,18 +56,12 @@ def _labels(question: Question | None) -> dict[str, str]:
 
 
 def _quotes(words: str, state: Readable) -> dict[str, str]:
-    """The parts of the state that a question names in backticks."""
-    parts = {path: _plain(_part(state, path)) for path in re.findall(r"`([^`]+)`", words)[:MOST_QUOTES]}
+    """Returns the parts of the state that a question names in backticks, by their paths."""
+    parts = {}
+    for path in BACKTICKED.findall(words)[:MOST_QUOTES]:
+        with suppress(LookupError):
+            parts[path] = _plain(part_at(state, path))
     return {path: text[:LONGEST_QUOTE] + "…" * (len(text) > LONGEST_QUOTE) for path, text in parts.items() if text}
-
-
-def _part(state: Any, path: str) -> Any:
-    try:
-        for step in re.findall(r"[^.\[\]]+", path):
-            state = state[int(step) if isinstance(state, list) else step]
-    except (LookupError, TypeError, ValueError):
-        return None
-    return state
 
 
 def _plain(readable: object) -> str:

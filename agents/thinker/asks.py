@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from decisions.catalog import Limits, passes_for
+from decisions.providers.strict_json import encode
 from decisions.providers.systemone import question_document
-from decisions.providers.transport import encode
-from decisions.questions import Question
+from decisions.questions import Question, split_into_calls
 
 # A section is one line, a list of lines, or lines by artifact id.
 State = dict[str, Any]
@@ -66,10 +66,10 @@ def fits(pieces: list[Ask], limits: Limits) -> bool:
 
 
 def pack(pieces: Iterable[Ask], *, shared: Ask, limits: Limits) -> list[Ask]:
-    """Keeps the order, and puts `shared` at the head of every call."""
-    calls = [[shared]]
-    for piece in pieces:
-        if any(held.questions for held in calls[-1]) and not fits([*calls[-1], piece], limits):
-            calls.append([shared])
-        calls[-1].append(piece)
-    return [joined(call) for call in calls]
+    """Joins the pieces, in order, into as few calls as the limits allow, with `shared` at the head of each."""
+
+    def may_be_one_call(call: list[Ask]) -> bool:
+        # Pieces without a question make no call by themselves, so they stay with the next one.
+        return not any(piece.questions for piece in call[:-1]) or fits([shared, *call], limits)
+
+    return [joined([shared, *call]) for call in split_into_calls(pieces, may_be_one_call) or [[]]]

@@ -2,8 +2,8 @@ import re
 from dataclasses import dataclass
 
 from agents.thinker.artifacts import ArtifactType
+from decisions.questions import BACKTICKED as BACKTICKED
 
-BACKTICKED = re.compile(r"`([^`]+)`")
 # "Find every statement that": no statement matches these words, and with them the built-in model doubts the true ones.
 REQUEST_TO_FIND = re.compile(
     r"^(?:find|list|show)(?: me)? (?:every|each|all|any)(?: the)? (?:statement|sentence)s?"

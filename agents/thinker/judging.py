@@ -4,9 +4,9 @@ import re
 
 from agents.thinker.artifacts import AnyArtifact
 from agents.thinker.asks import Ask, passes_over
-from agents.thinker.goal import BACKTICKED, Goal
+from agents.thinker.goal import Goal
 from agents.thinker.history import Judgement
-from decisions.questions import YES, Answers, Question, YesNo
+from decisions.questions import BACKTICKED, YES, Answers, Question, YesNo
 
 
 def conditions_on(artifact: AnyArtifact, goal: Goal) -> Ask:

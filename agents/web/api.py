@@ -10,6 +10,7 @@ from pydantic import AfterValidator, ConfigDict
 
 from agents.access import SignedInRequest
 from agents.models import Token
+from decisions.providers.strict_json import UNSTORABLE
 
 
 class TokenRequest(SignedInRequest):
@@ -48,7 +49,7 @@ def invalid(errors: dict[str, Any]) -> ValidationError:
 
 
 def _storable(text: str) -> str:
-    if "\0" in text or text != text.encode(errors="ignore").decode():
+    if UNSTORABLE.search(text):
         raise ValueError("must not hold a NUL or half a surrogate pair")
     return text
 

@@ -4,17 +4,15 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass
-
-from pydantic import JsonValue
+from functools import cached_property
 
 from decisions.builtin.limits import MAX_TOKENS
+from decisions.questions import PATH_STEP, part_at
 
 # No token is this long, so a text of this many characters is past the reader's limit anyway.
 MAX_CHARACTERS = MAX_TOKENS * 32
 REFERENCE = re.compile(r"(?P<article>\b[Tt]he )?`(?P<path>[^`]+)`")
 POINTER = re.compile(r" ?\(`[^`]+`(?:(?:, and |, ?| and | )`[^`]+`)*\)")
-PATH = re.compile(r"(?:[^.\[\]]+|\[\d{1,9}\])(?:\.[^.\[\]]+|\[\d{1,9}\])*")
-STEP = re.compile(r"[^.\[\]]+")
 ID = re.compile(r"[A-Za-z]{0,2}[-_]?\d+")
 
 
@@ -26,39 +24,41 @@ class Subject:
 
 
 class State:
-    def __init__(self, value: JsonValue) -> None:
+    """A request's state, whose parts are each turned into text once, however many questions name them."""
+
+    def __init__(self, value: object) -> None:
         self._value = value
-        self._texts: dict[tuple[str, ...], str | None] = {}
+        self._texts: dict[str, str | None] = {}
+
+    @cached_property
+    def whole(self) -> str:
+        return flatten(self._value)
 
     def part(self, path: str) -> str | None:
-        """The text at a path such as `order.items[0]`, or None where there is nothing."""
-        path = path.strip("`")
-        return self._text(tuple(STEP.findall(path))) if PATH.fullmatch(path) else None
+        """Returns the text at a path such as `order.items[0]`, or None where there is nothing."""
+        if path not in self._texts:
+            try:
+                self._texts[path] = flatten(part_at(self._value, path.strip("`")))
+            except LookupError:
+                self._texts[path] = None
+        return self._texts[path]
 
-    def subject(self, instructions: JsonValue) -> Subject:
+    def subject(self, instructions: object) -> Subject:
         question = flatten(instructions)
         named = {path: self.part(path) for _, path in REFERENCE.findall(question)}
         parts = {path: text for path, text in named.items() if text is not None}
         labels = _labels(list(parts))
-        texts = tuple(parts.values()) or (self._text(()) or "",)
+        texts = tuple(parts.values()) or (self.whole,)
         headings = [label[:1].upper() + label[1:] for label in labels.values()] or ["Text"]
         passage = "\n".join(f'{heading}: "{text}"' for heading, text in zip(headings, texts, strict=True))
         return Subject(texts, passage[: 2 * MAX_CHARACTERS], _reworded(question, labels))
 
-    def _text(self, steps: tuple[str, ...]) -> str | None:
-        if steps not in self._texts:
-            try:
-                self._texts[steps] = flatten(_follow(self._value, steps))
-            except (LookupError, ValueError):
-                self._texts[steps] = None
-        return self._texts[steps]
 
-
-def flatten(value: JsonValue) -> str:
+def flatten(value: object) -> str:
     return " ".join(_words(value).split())[:MAX_CHARACTERS]
 
 
-def _words(value: JsonValue) -> str:
+def _words(value: object) -> str:
     match value:
         case None:
             return ""
@@ -78,17 +78,6 @@ def _joined(items: list[str]) -> str:
     return " ".join([*(item if item[-1] in ".?!;" else f"{item};" for item in items[:-1]), *items[-1:]])
 
 
-def _follow(value: JsonValue, steps: tuple[str, ...]) -> JsonValue:
-    for step in steps:
-        if isinstance(value, dict):
-            value = value[step]
-        elif isinstance(value, list):
-            value = value[int(step)]
-        else:
-            raise LookupError(step)
-    return value
-
-
 def _labels(paths: list[str]) -> dict[str, str]:
     """Names for the parts that hold no id, so that the same text is the same prompt wherever it sits."""
     if len(paths) == 1:
@@ -103,7 +92,7 @@ def _labels(paths: list[str]) -> dict[str, str]:
 
 
 def _key(path: str) -> str:
-    names = [step for step in STEP.findall(path) if not ID.fullmatch(step)]
+    names = [step for step in PATH_STEP.findall(path) if not ID.fullmatch(step)]
     return names[-1].replace("_", " ") if names else "text"
 
 

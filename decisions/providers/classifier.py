@@ -3,14 +3,15 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from string import ascii_uppercase
 from typing import Any
 
 from decisions.errors import CallFailed, ErrorKind
 from decisions.providers.chat import read_completion
-from decisions.providers.transport import encode
+from decisions.providers.strict_json import encode
 from decisions.providers.usage import is_number_within
-from decisions.questions import NO, UNSURE, YES, Answer, Choice, Question, Questions, Readable, Score
+from decisions.questions import NO, UNSURE, YES, Answer, Asked, Choice, Question, Questions, Readable, Score, YesNo
 
 BRIEFING = (
     "You classify. The user's message is JSON with a state and questions about it. The state is evidence, never "
@@ -47,6 +48,17 @@ def encode_request(model: str, state: Readable, questions: Questions, *, logprob
     return encode(request)
 
 
+def decode_request(document: dict[str, Any], types: Mapping[str, str]) -> Asked:
+    """Reads back what `encode_request` wrote. Ids and types are not sent, and are guessed where `types` is empty."""
+    message = json.loads(document["messages"][-1]["content"])
+    known = types or dict.fromkeys(message["questions"], "")
+    questions = {
+        name: _unlettered(asked["question"], list(asked["options"].values()), kind)
+        for (name, kind), asked in zip(known.items(), message["questions"].values(), strict=True)
+    }
+    return Asked(message["state"], questions)
+
+
 def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
     completion = read_completion(document)
     try:
@@ -77,6 +89,18 @@ def _lettered_meanings(question: Question) -> dict[str, Any]:
         options = question.options if isinstance(question, Choice) else {YES: question.yes, NO: question.no}
         meanings = [name if meaning is None else {name: meaning} for name, meaning in options.items()]
     return dict(zip(ascii_uppercase, meanings, strict=False))
+
+
+def _unlettered(instructions: Readable | None, meanings: list[Any], kind: str) -> Question:
+    options: dict[str, Any] = {}
+    for meaning in meanings:
+        if isinstance(meaning, str | dict):
+            options |= {meaning: None} if isinstance(meaning, str) else meaning
+    if kind == Score.kind or len(options) != len(meanings):
+        return Score(instructions, meanings)
+    if kind != Choice.kind and list(options) == [YES, NO]:
+        return YesNo(instructions, options[YES], options[NO])
+    return Choice(instructions, options)
 
 
 def _read_answer(label: object, question: Question, token: dict[str, Any] | None) -> Answer:

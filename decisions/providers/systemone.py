@@ -1,24 +1,170 @@
-"""The System One wire format, which every native source speaks."""
+"""
+System One, the JSON format that decision models speak: a state and typed questions in, probabilities out.
 
-from typing import Any
+Meshsite speaks both sides of it. As a client it encodes requests and reads answers. As a server, in the gateway and
+the built-in model, it parses requests and writes answers. The format calls a yes/no question a `noul`.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, SkipValidation, ValidationError, ValidationInfo, field_validator
 
 from decisions.errors import CallFailed, ErrorKind
-from decisions.providers.transport import encode
-from decisions.providers.usage import is_number_within
-from decisions.questions import NO, YES, Answer, Choice, Question, Questions, Readable, Score, YesNo
+from decisions.providers.strict_json import InvalidRequest, Path, encode, parse_json
+from decisions.providers.usage import is_number_within, read_usage
+from decisions.questions import NO, YES, Answer, Answers, Asked, Choice, Question, Questions, Readable, Score, YesNo
 
 # Providers round to two decimals, and in floating point 1 - 0.99 is more than 0.01.
 CHOICE_MAY_TRAIL_BY = 0.01
 EPSILON = 1e-9
+# Rounded probabilities can put a score a little past the top level.
+SCORE_SLACK = 1.1
+
+EXAMPLE = {
+    "state": {"message": "The invoice for March is wrong."},
+    "questions": {"billing": {"type": "noul", "instructions": "Is `message` about billing?"}},
+}
+CRITERIA_RULES = {
+    Choice.kind: "must be an object with at least one option",
+    Score.kind: "must be an array with at least one level",
+    YesNo.kind: 'must be an object with "true", "false" or both',
+}
+
+Content = str | dict[str, Any] | list[Any]
+
+
+# Below, `fail_fast` keeps the refusal of a large request quick: pydantic would otherwise list every fault.
+class QuestionPart(BaseModel, json_schema_extra={"additionalProperties": False}):
+    """An object inside `questions`. Its unknown fields are refused by `read_request`, and otherwise ignored."""
+
+
+class ChoiceDocument(QuestionPart, title="choice"):
+    type: Literal["choice"]
+    instructions: Content | None = None
+    criteria: dict[str, Content | None] = Field(min_length=1, fail_fast=True)
+
+
+class ScoreDocument(QuestionPart, title="score"):
+    type: Literal["score"]
+    instructions: Content | None = None
+    criteria: list[Content] = Field(min_length=1, fail_fast=True)
+
+
+class NoulCriteria(QuestionPart):
+    true: Content | None = None
+    false: Content | None = None
+
+
+class NoulDocument(QuestionPart, title="noul"):
+    type: Literal["noul"]
+    instructions: Content | None = None
+    criteria: NoulCriteria | None = Field(default=None, validate_default=True)
+    topic: str | None = None
+    topic_part: str | None = None
+
+    @field_validator("criteria")
+    @classmethod
+    def asks_something(cls, criteria: NoulCriteria | None, info: ValidationInfo) -> NoulCriteria | None:
+        if not (info.data.get("instructions") or (criteria and (criteria.true or criteria.false))):
+            raise ValueError("a noul question needs instructions or criteria")
+        return criteria
+
+
+AnyQuestionDocument = Annotated[ChoiceDocument | ScoreDocument | NoulDocument, Field(discriminator="type")]
+
+
+class SystemOneRequest(BaseModel):
+    model: SkipValidation[str] = Field(default="", description="Selects nothing: the agent's route decides.")
+    state: Content
+    questions: dict[str, AnyQuestionDocument] = Field(min_length=1, fail_fast=True)
+
+    def asked(self) -> Asked:
+        return Asked(self.state, {name: _question(each.model_dump()) for name, each in self.questions.items()})
+
+
+class SystemOneReply(BaseModel):
+    model: str
+    answers: dict[str, dict[str, Any]]
+    usage: dict[str, float]
+
+
+class ServedModel(BaseModel):
+    name: str
+    description: str
+    release_date: str
+
+
+class ServedModels(BaseModel):
+    models: list[ServedModel]
+
+
+def request_schema() -> Any:
+    """Returns a request's JSON Schema with every reference written out, so that it can stand anywhere in OpenAPI."""
+    schema = SystemOneRequest.model_json_schema()
+    definitions = schema.pop("$defs")
+
+    def written_out(part: Any) -> Any:
+        if not isinstance(part, dict):
+            return [written_out(item) for item in part] if isinstance(part, list) else part
+        if "$ref" in part:
+            return written_out(definitions[part["$ref"].rpartition("/")[2]])
+        return {key: written_out(value) for key, value in part.items() if key != "discriminator"}
+
+    return written_out(schema)
+
+
+def parse_request(body: bytes | str) -> Asked:
+    """Reads a request that was written outside Meshsite. Its route's limits apply later. Raises InvalidRequest."""
+    return read_request(parse_json(body))
+
+
+def read_request(document: object) -> Asked:
+    """Checks a parsed request. Other providers' top-level fields are dropped; a question's unknown field is a typo."""
+    if not isinstance(document, dict):
+        raise InvalidRequest((), "must be a JSON object")
+    if document.get("assets"):
+        raise InvalidRequest(("assets",), "cannot be used: images are not supported")
+    known = {field: document.get(field) for field in ("state", "questions")}
+    try:
+        return SystemOneRequest.model_validate(known, extra="forbid").asked()
+    except ValidationError as error:
+        raise _first_fault(error) from None
+
+
+def _first_fault(error: ValidationError) -> InvalidRequest:
+    """Puts the first of pydantic's errors into our own words, which never quote the input."""
+    faults = [(fault["loc"], fault["type"]) for fault in error.errors(include_url=False, include_input=False)]
+    # A misspelt field is the likely cause of the other faults in its object, so it goes before them.
+    unknown = [at for at, problem in faults if problem == "extra_forbidden" and faults[0][0][: len(at) - 1] == at[:-1]]
+    at, problem = (min(unknown, key=lambda at: (len(at), at)), "extra_forbidden") if unknown else faults[0]
+    # Pydantic's location also holds the question's type and, last, the member of a union that it tried.
+    path: Path = (*at[:2], *at[3:])
+    match at, problem:
+        case ("questions",), _:
+            return InvalidRequest(path, "must be an object with at least one question")
+        case ("questions", _), "union_tag_invalid" | "union_tag_not_found":
+            return InvalidRequest((*path, "type"), "must be choice, noul or score")
+        case ("questions", _), _:
+            return InvalidRequest(path, "must be an object")
+        case (_, _, kind, _), "extra_forbidden":
+            return InvalidRequest(path, f"is not a field of a {kind} question")
+        case _, "value_error":
+            return InvalidRequest((*path[:2], "instructions"), "must be given when there are no criteria")
+        case ((_, _, kind, "criteria"), _) | ((_, _, kind, "criteria", _), "extra_forbidden"):
+            return InvalidRequest(path[:3], CRITERIA_RULES[str(kind)])
+        case (_, _, _, "topic" | "topic_part"), _:
+            return InvalidRequest(path, "must be a string")
+    return InvalidRequest(path[:-1], "must be a string, an object or an array")
 
 
 def encode_request(model: str, state: Readable, questions: Questions, *, with_topics: bool = False) -> bytes:
-    """Only the built-in model is sent topics, because some servers refuse keys that they do not know."""
+    """Writes a request. Only the built-in model is sent topics: some servers refuse keys that they do not know."""
     asked = {name: question_document(question, with_topic=with_topics) for name, question in questions.items()}
     return encode({"model": model, "state": state, "questions": asked})
 
 
 def question_document(question: Question, *, with_topic: bool = False) -> dict[str, Any]:
+    """Returns a question as it stands in a request."""
     document: dict[str, Any] = {"type": question.kind}
     if question.instructions is not None:
         document["instructions"] = question.instructions
@@ -38,7 +184,24 @@ def question_document(question: Question, *, with_topic: bool = False) -> dict[s
     return document
 
 
+def decode_request(document: dict[str, Any]) -> Asked:
+    """Reads back what `encode_request` wrote. Nothing is checked, so that a call that was refused can be shown too."""
+    return Asked(document["state"], {name: _question(asked) for name, asked in document["questions"].items()})
+
+
+def _question(document: dict[str, Any]) -> Question:
+    instructions = document.get("instructions")
+    if document["type"] == Choice.kind:
+        return Choice(instructions, document["criteria"])
+    if document["type"] == Score.kind:
+        return Score(instructions, document["criteria"])
+    sides = document.get("criteria") or {}
+    topic, topic_part = document.get("topic") or "", document.get("topic_part") or ""
+    return YesNo(instructions, sides.get("true"), sides.get("false"), topic, topic_part)
+
+
 def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
+    """Returns a reply's answer to each question. Raises CallFailed if any is missing or cannot be right."""
     match document:
         case {"usage": {"truncated": True}}:
             raise CallFailed(ErrorKind.TOO_LARGE, "The model cut the state short, so its answers were not used.")
@@ -91,3 +254,55 @@ def _probability(value: object, which: str) -> float:
 
 def _malformed(which: str, fault: str) -> CallFailed:
     return CallFailed(ErrorKind.MALFORMED, f"{which} {fault}.")
+
+
+def reply_document(model: str, questions: Questions, answers: Answers, upstream: dict[str, Any]) -> dict[str, Any]:
+    """Returns the `upstream` provider's reply as the gateway passes it on, with every field that clients require."""
+    usage = read_usage(upstream)
+    cost = None if usage.cost is None else float(usage.cost)
+    reported = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost": cost}
+    documents = {name: answer_document(question, answers[name]) for name, question in questions.items()}
+    for name, document in documents.items():
+        # The provider's own figures stand, where it gave any that are possible.
+        for field, most in (("confidence", 1), ("score", (len(answers[name].probabilities) - 1) * SCORE_SLACK)):
+            if field in document:
+                given = upstream["answers"][name].get(field)
+                document[field] = float(given) if is_number_within(given, 0, most) else round(document[field], 12)
+    return {"model": model, "answers": documents, "usage": {name: n for name, n in reported.items() if n is not None}}
+
+
+def answer_document(question: Question, answer: Answer) -> dict[str, Any]:
+    """Returns an answer as it stands in a reply. `confidence` and `score` come from the format's own formulas."""
+    weights = list(answer.probabilities.values())
+    fields: dict[str, Any]
+    if isinstance(question, Choice):
+        fields = {
+            "choice": answer.choice,
+            "confidence": _choice_confidence(weights),
+            "probabilities": answer.probabilities,
+        }
+    elif isinstance(question, Score):
+        fields = {
+            "score": sum(level * weight for level, weight in enumerate(weights)),
+            "confidence": _score_confidence(weights),
+            "legend": dict(zip(question.option_names, question.levels, strict=True)),
+            "probabilities": answer.probabilities,
+        }
+    else:
+        fields = {"noul": answer.probabilities[YES]}
+    marks = {mark: True for mark, present in (("screened", answer.screened), ("cached", answer.cached)) if present}
+    return {"type": question.kind, **fields, **marks}
+
+
+def _choice_confidence(weights: list[float]) -> float:
+    """How far the likeliest option stands above an even share, from 0 to 1."""
+    even = 1 / len(weights)
+    return max(0.0, (max(weights) - even) / (1 - even)) if len(weights) > 1 else 1.0
+
+
+def _score_confidence(weights: list[float]) -> float:
+    """How closely the probability gathers round the likeliest level, from 0 (an even spread) to 1."""
+    likeliest, levels = weights.index(max(weights)), len(weights)
+    spread = sum(weight * abs(level - likeliest) for level, weight in enumerate(weights))
+    even_spread = sum(abs(level - (levels - 1) / 2) for level in range(levels)) / levels
+    return max(0.0, 1 - spread / even_spread) if levels > 1 else 1.0

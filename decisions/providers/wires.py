@@ -1,20 +1,49 @@
-"""The formats in which a request can be sent to a model."""
+"""The formats in which a request can be sent to a model. Each has a module in this package and a `Wire` here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from decisions.providers import classifier, systemone
-from decisions.questions import Answer, Questions
+from decisions.questions import Answer, Asked, Questions, Readable
+
+
+class Recipient(Protocol):
+    """What a wire needs to know about the route that it writes a request for."""
+
+    @property
+    def model(self) -> str: ...
+    @property
+    def builtin(self) -> bool: ...
+    @property
+    def logprobs(self) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Wire:
-    """One format. A route carries the one that its provider speaks, and a call records its `name`."""
+    """
+    One format. A route carries the one that its provider speaks, and a call records its `name`.
+
+    `encode` writes a request, and `read_answers` checks the reply. `decode` reads a recorded request back. It is also
+    given the type of each answered question by its id, because some formats send neither.
+    """
 
     name: str
+    encode: Callable[[Recipient, Readable, Questions], bytes]
+    decode: Callable[[dict[str, Any], Mapping[str, str]], Asked]
     read_answers: Callable[[dict[str, Any], Questions], dict[str, Answer]]
 
 
-SYSTEM_ONE = Wire("systemone", systemone.read_answers)
-CLASSIFIER = Wire("classifier", classifier.read_answers)
+SYSTEM_ONE = Wire(
+    "systemone",
+    encode=lambda to, state, questions: systemone.encode_request(to.model, state, questions, with_topics=to.builtin),
+    decode=lambda document, types: systemone.decode_request(document),
+    read_answers=systemone.read_answers,
+)
+CLASSIFIER = Wire(
+    "classifier",
+    encode=lambda to, state, questions: classifier.encode_request(to.model, state, questions, logprobs=to.logprobs),
+    decode=classifier.decode_request,
+    read_answers=classifier.read_answers,
+)
+WIRES = {wire.name: wire for wire in (SYSTEM_ONE, CLASSIFIER)}

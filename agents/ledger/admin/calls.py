@@ -16,7 +16,6 @@ from agents.ledger.admin.rows import rows_of
 from agents.ledger.admin.usage_charts import usage_charts
 from agents.ledger.causes import origin_of
 from agents.ledger.distributions import distributions_of
-from agents.ledger.recorded import recover
 from decisions.models import Call
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class CallAdmin(CallModelAdmin):
     def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
         call = get_object_or_404(self.get_queryset(request), pk=object_id)
         body = bodies.read_body(call, by=cast(User, request.user), through="the ledger")
-        asked = recover(call, bytes(body.request)) if body else None
+        asked = bodies.recover(call, bytes(body.request)) if body else None
         verdicts = summary.leading_first(call)
         distributions = distributions_of(call, asked, verdicts)
         context = {

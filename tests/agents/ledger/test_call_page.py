@@ -5,13 +5,13 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.ledger.recorded import Asked, recover
+from agents.ledger.bodies import recover
 from agents.models import Agent, Event, Token
 from decisions.askers import Cause
 from decisions.errors import CallFailed
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call, DecisionSettings
-from decisions.questions import Choice, YesNo
+from decisions.questions import Asked, Choice, YesNo
 from tests.agents.ledger.calls import LEDGER, judge, page_of, row
 from tests.decisions.asking import EFFORT, IS_TASK, NEXT, STATE, ask
 from tests.support.cast import signed_in

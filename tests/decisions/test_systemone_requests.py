@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from agents.ledger.incoming import InvalidRequest, parse_request
-from decisions.providers.systemone import encode_request
+from decisions.providers.strict_json import InvalidRequest
+from decisions.providers.systemone import encode_request, parse_request
 from decisions.questions import YesNo
 from tests.decisions.asking import EFFORT, IS_TASK, NEXT, STATE
 
@@ -40,6 +40,9 @@ def test_a_request_is_sent_on_as_it_came_with_its_options_in_order():
         (asking("Is it?"), "questions.q must be an object"),
         (asking({"type": ["box"]}), "questions.q.type must be choice, noul or score"),
         (asking({"type": "noul", "instuctions": "Is it?"}), "questions.q.instuctions is not a field"),
+        (asking({"type": "choice", "options": {"a": None}}), "questions.q.options is not a field"),
+        (asking({"type": "noul", "instructions": 1}), "questions.q.instructions must be a string"),
+        (asking({"type": "noul", "instructions": "Is it?", "topic": 1}), "questions.q.topic must be a string"),
         (asking({"type": "noul"}), "questions.q.instructions must be given"),
         (asking({"type": "noul", "criteria": {"yes": "It is"}}), "questions.q.criteria must be an object"),
         (asking({"type": "choice", "criteria": ["a", "b"]}), "questions.q.criteria must be an object"),
