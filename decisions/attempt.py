@@ -1,4 +1,4 @@
-"""One request, sent once and checked. The door adds the ledger; the connection test goes without."""
+"""Sends one request and checks its reply. `door.decide` also records it; the connection test does not."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -12,7 +12,7 @@ from decisions.routing import Route
 
 @dataclass
 class Attempt:
-    """Everything that came back, also from a failure."""
+    """Everything that came back from one request, even if it failed."""
 
     answers: dict[str, Answer] = field(default_factory=dict)
     failure: CallFailed | None = None
@@ -33,6 +33,7 @@ def encode_for(route: Route, state: Readable, questions: Questions) -> bytes:
 
 
 async def send(route: Route, request: bytes, questions: Questions) -> Attempt:
+    """Sends the request once. A failure is not raised but returned in the attempt, beside what did come back."""
     attempt, started = Attempt(), time.perf_counter()
     try:
         reply = await exchange(route.url, key=route.key, deadline=route.deadline, body=request)

@@ -1,4 +1,4 @@
-"""The connection test: a real call's route, transport and checks, with synthetic text and no ledger row."""
+"""The connection test: asks a made-up question the way a real call would, but leaves no row on the ledger."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,7 @@ class ProbeResult:
 
 
 def why_untestable(role: DecisionSettings) -> str | None:
+    """Returns why these settings cannot be tested, or None if they can."""
     if not role.enabled:
         return "The Decision role is off, so there is no single account to test."
     if role.source == Source.AUTOMATIC:

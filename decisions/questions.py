@@ -1,4 +1,4 @@
-"""Typed questions and their answers. Plain Python, so that the thinker can use them."""
+"""Typed questions about a state, and their answers. Plain Python, so that the thinker can use them."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ Piece = TypeVar("Piece")
 
 @dataclass(frozen=True)
 class Choice:
-    """One of several named options. Their order is part of what the model reads."""
+    """Asks for one of several named options. Their order is part of what the model reads."""
 
     kind: ClassVar[str] = "choice"
     instructions: Readable | None
@@ -34,7 +34,12 @@ class Choice:
 
 @dataclass(frozen=True)
 class YesNo:
-    """`topic` lets the built-in model screen out a text, or the one at `topic_part`, without reading it."""
+    """
+    Asks yes or no. `yes` and `no` may describe the two answers.
+
+    Given a `topic`, the built-in model answers no to a text that is far from it, without reading the text closely.
+    `topic_part` is the path of that text in the state.
+    """
 
     kind: ClassVar[str] = "noul"
     option_names: ClassVar[tuple[str, ...]] = (YES, NO)
@@ -47,7 +52,7 @@ class YesNo:
 
 @dataclass(frozen=True)
 class Score:
-    """A place on a scale, lowest level first. Its options are the levels' positions."""
+    """Asks for a place on a scale, lowest level first. Its options are the levels' positions."""
 
     kind: ClassVar[str] = "score"
     instructions: Readable | None
@@ -73,8 +78,11 @@ class Asked:
 @dataclass(frozen=True)
 class Answer:
     """
-    `probabilities` is in the order the options were sent. A native answer covers every option; a text
-    classifier's holds only what its provider reported, which may be nothing. `choice` is None when it abstained.
+    A model's answer to one question. `choice` is None when a text classifier was unsure.
+
+    `probabilities` is in the order the options were sent. A decision model gives one for every option, and a text
+    classifier only what its provider reported, which may be nothing. The built-in model marks an answer as `screened`
+    when the topic alone settled it, and as `cached` when it had given it before.
     """
 
     choice: str | None
@@ -87,11 +95,11 @@ class Answer:
         return None if self.choice is None else self.probabilities.get(self.choice)
 
     def reaches(self, threshold: float) -> bool:
-        """Whether the chosen option may be acted on. An uncalibrated label counts, an abstention never."""
+        """Says whether the choice may be acted on. A choice with no probability may be; "unsure" never may."""
         return self.choice is not None and (self.probability is None or self.probability >= threshold)
 
     def ranked(self) -> list[str]:
-        """The choice, then the other options from the likeliest down, ties in the order sent."""
+        """Returns the choice, then the other options from the likeliest down, with ties in the order sent."""
         return sorted(self.probabilities, key=lambda name: (name != self.choice, -self.probabilities[name]))
 
 

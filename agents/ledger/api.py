@@ -1,4 +1,4 @@
-"""An agent's ledger, for programs."""
+"""The API routes that list an agent's calls and read one of them."""
 
 from datetime import date, datetime
 from typing import Any
@@ -9,8 +9,8 @@ from ninja.errors import ValidationError
 
 from agents.access import agent_for
 from agents.ledger import bodies
-from agents.ledger.listing import PAGE_SIZE, Place, Selection, page_of
-from agents.web.api import Text, TokenRequest
+from agents.ledger.listing import PAGE_SIZE, Position, Selection, page_of
+from agents.web.api import TokenRequest
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome
 
@@ -22,12 +22,12 @@ router = Router(tags=["Ledger"])
 class CallFilters(Schema):
     limit: int = Field(PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE)
     cursor: str = Field("", description="The `next_cursor` of the page before.")
-    purpose: Text = ""
+    purpose: str = ""
     outcome: str = Field("", pattern=f"^({'|'.join(Outcome.values)})?$")
-    model: Text = Field("", description="Requested or served.")
+    model: str = Field("", description="Requested or served.")
     since: date | None = Field(None, description="The first day, in UTC.")
     until: date | None = Field(None, description="The last day, in UTC.")
-    request_id: Text = Field("", description="The provider's, whole.")
+    request_id: str = Field("", description="The provider's, whole.")
 
 
 class CallSummary(Schema):
@@ -89,7 +89,7 @@ def list_calls(request: TokenRequest, slug: str, filters: Query[CallFilters]) ->
     agent = agent_for(request.user, slug)
     chosen = filters.model_dump(include={"purpose", "outcome", "model", "since", "until"})
     selection = Selection([agent.pk], search=filters.request_id, **chosen)
-    page = page_of(selection, older_than=_place(filters.cursor), size=filters.limit)
+    page = page_of(selection, older_than=_position(filters.cursor), size=filters.limit)
     calls = Call.objects.filter(pk__in=page.ids).order_by("-created_at", "-pk").values(*CallSummary.model_fields)
     return {"items": [_summary(call) for call in calls], "next_cursor": page.older and page.older.cursor}
 
@@ -122,8 +122,8 @@ def _summary(columns: dict[str, Any]) -> dict[str, Any]:
     return columns | {"error_kind": columns["error_kind"] or None}
 
 
-def _place(cursor: str) -> Place | None:
+def _position(cursor: str) -> Position | None:
     try:
-        return Place.parse(cursor) if cursor else None
+        return Position.parse(cursor) if cursor else None
     except ValueError as error:
         raise ValidationError([{"type": "value_error", "loc": ["query", "cursor"], "msg": str(error)}]) from None

@@ -1,4 +1,4 @@
-"""A call's bodies can quote people, so showing them to someone is itself on record."""
+"""Reads the stored request and response of a call. They can quote people, so showing them to someone is logged."""
 
 import json
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ LONGEST_INDENTED_BYTES = 200_000
 
 
 def read_body(call: Call, *, by: User, through: str) -> CallBody | None:
-    """None once pruned. The caller has checked that the person may see the call."""
+    """Returns a call's bodies and logs who read them, or None once they are pruned. The caller checks access."""
     body = CallBody.objects.filter(call=call).first()
     if body:
         Event.log(by, READ_A_BODY, f"Call {call.pk}, through {through}", agent=call.agent)
@@ -33,7 +33,7 @@ def recover(call: Call, request: bytes) -> Asked | None:
 
 
 def named_answers(call: Call, asked: Asked | None) -> dict[str, Answer]:
-    """The call's answers. Where the ledger holds only positions, the request gives the names back."""
+    """Returns a call's answers. Where the ledger holds only positions ("#1"), `asked` gives the names back."""
     answers = recorded_answers(call)
     if asked is None or len(asked.questions) != len(answers):
         return answers
@@ -49,6 +49,8 @@ def named_answers(call: Call, asked: Asked | None) -> dict[str, Answer]:
 
 @dataclass(frozen=True)
 class ShownBody:
+    """A request or a response as a page or the API shows it. `content` is None where there is none to show."""
+
     side: str
     sha256: str
     content: bytes | None
@@ -59,7 +61,7 @@ class ShownBody:
 
     @property
     def indented(self) -> str:
-        """Blank for a body that is not JSON, or is too long to read through."""
+        """The body as indented JSON. Blank for one that is not JSON, or is too long to read through."""
         if not self.content or len(self.content) > LONGEST_INDENTED_BYTES:
             return ""
         try:

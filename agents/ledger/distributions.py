@@ -1,4 +1,4 @@
-"""Each question of a call with its answer, ready to draw."""
+"""Pairs each question of a call with its answer, in the form that pages draw."""
 
 import json
 from contextlib import suppress
@@ -15,7 +15,12 @@ MOST_QUOTES = 3
 
 @dataclass(frozen=True)
 class Distribution:
-    """`answer` is None for a question of a call that was not answered."""
+    """
+    One question and how its probability fell among the options.
+
+    `words` is its text, `quotes` the parts of the state that it names, and `labels` its options' descriptions. `answer`
+    is None if the call was not answered.
+    """
 
     name: str
     words: str

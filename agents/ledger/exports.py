@@ -1,4 +1,4 @@
-"""The filtered list as a file. It holds what the ledger keeps for good, and never a body."""
+"""Exports the filtered list of calls as a file. It holds what the ledger keeps for good, and never a body."""
 
 import json
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
-from agents.ledger.listing import Place, between
+from agents.ledger.listing import Position, between
 from agents.web import downloads
 from decisions.database import in_db_thread
 from decisions.models import Call, Verdict
@@ -40,14 +40,14 @@ FORMATS = {"csv": as_csv, "jsonl": as_json_lines}
 
 
 async def _batches(calls: QuerySet[Call]) -> AsyncIterator[list[Record]]:
-    """Each is a short query of its own, so a slow download holds no transaction open."""
+    """Yields the calls, newest first. Each batch is its own query, so a slow download holds no transaction open."""
     last = None
     while batch := await in_db_thread(_batch)(calls, last):
         yield batch
-        last = Place(batch[-1]["created_at"], batch[-1]["id"])
+        last = Position(batch[-1]["created_at"], batch[-1]["id"])
 
 
-def _batch(calls: QuerySet[Call], older_than: Place | None) -> list[Record]:
+def _batch(calls: QuerySet[Call], older_than: Position | None) -> list[Record]:
     fields = ["agent__slug" if column == "agent" else column for column in COLUMNS]
     rows = between(calls, None, older_than).order_by("-created_at", "-pk").values_list(*fields)[:BATCH]
     records = [dict(zip(COLUMNS, row, strict=True)) for row in rows]

@@ -1,9 +1,9 @@
 """
-Pages of the ledger, newest first, at a cost that does not grow with it.
+Filters the ledger and pages through it, newest first, at a cost that does not grow with its size.
 
 A call's *kind* is its agent, purpose, outcome and two models: all that can be filtered on but the date. There are few
-kinds, and the `call_by_kind` index keeps each in order of time. So a page is the merged heads of the kinds that match,
-however rare the match or deep the page. The ORM can write neither the skipping scan nor the lateral join.
+kinds, and the `call_by_kind` index keeps each in order of time. So a page is found by taking the first rows of each
+kind that matches and merging them, however rare the match or deep the page. The ORM can write neither query.
 """
 
 import re
@@ -37,7 +37,7 @@ KINDS = """
     )
     SELECT * FROM kind
 """
-HEADS = """
+FIRST_OF_KINDS = """
     SELECT head.* FROM unnest(%s::bigint[], %s::text[], %s::text[], %s::text[], %s::text[])
         AS kind(agent_id, purpose, outcome, requested_model, served_model),
     LATERAL (
@@ -51,7 +51,7 @@ HEADS = """
 """
 
 
-class Kind(NamedTuple):
+class CallKind(NamedTuple):
     agent_id: int
     purpose: str
     outcome: str
@@ -59,7 +59,7 @@ class Kind(NamedTuple):
     served_model: str
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """Where a call stands in the ledger's order."""
 
     created_at: datetime
@@ -76,15 +76,16 @@ class Place(NamedTuple):
         return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]))
 
 
-def kinds_of(agent_ids: Iterable[int]) -> list[Kind]:
+def kinds_of(agent_ids: Iterable[int]) -> list[CallKind]:
+    """Returns each kind of call that these agents have made, skipping through the index from one to the next."""
     with connection.cursor() as cursor:
         cursor.execute(KINDS, [list(agent_ids)])
-        return [Kind(*row) for row in cursor.fetchall()]
+        return [CallKind(*row) for row in cursor.fetchall()]
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Blank filters select everything. Both days are included, in UTC. `known_kinds` saves looking them up again."""
+    """Filters on calls. A blank one selects all. Both days count, in UTC. `known_kinds` saves a `kinds_of` query."""
 
     agent_ids: Sequence[int]
     purpose: str = ""
@@ -93,7 +94,7 @@ class Selection:
     since: date | None = None
     until: date | None = None
     search: str = ""
-    known_kinds: Sequence[Kind] | None = None
+    known_kinds: Sequence[CallKind] | None = None
 
     @property
     def start(self) -> datetime:
@@ -103,7 +104,7 @@ class Selection:
     def end(self) -> datetime:
         return datetime.combine(self.until or date.max, time.max, UTC)
 
-    def kinds(self) -> list[Kind]:
+    def kinds(self) -> list[CallKind]:
         return [
             kind
             for kind in (kinds_of(self.agent_ids) if self.known_kinds is None else self.known_kinds)
@@ -114,7 +115,7 @@ class Selection:
         ]
 
     def calls(self) -> QuerySet[Call]:
-        """The same calls as a query, for work that reads them all."""
+        """Returns the selected calls as a query, for work that reads them all."""
         conditions = Q(agent__in=self.agent_ids, created_at__range=(self.start, self.end))
         if self.purpose:
             conditions &= Q(purpose=self.purpose)
@@ -129,31 +130,36 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Page:
-    """`older` and `newer` are the cursors of its neighbours, where it has any."""
+class LedgerPage:
+    """The ids of one page of calls, and the positions from which its neighbours go on, where it has any."""
 
     ids: list[int]
-    older: Place | None
-    newer: Place | None
+    older: Position | None
+    newer: Position | None
 
 
 def page_of(
-    selection: Selection, *, older_than: Place | None = None, newer_than: Place | None = None, size: int = PAGE_SIZE
-) -> Page:
-    start, end = Place(selection.start, 0), Place(selection.end, 2**63 - 1)
+    selection: Selection,
+    *,
+    older_than: Position | None = None,
+    newer_than: Position | None = None,
+    size: int = PAGE_SIZE,
+) -> LedgerPage:
+    start, end = Position(selection.start, 0), Position(selection.end, 2**63 - 1)
     low, high = max(start, newer_than or start), min(end, older_than or end)
-    find = _searched if selection.search else _heads
+    find = _searched if selection.search else _first_of_kinds
     found = find(selection, low, high, size + 1, newest_first=not newer_than)
-    places, more = sorted(found[:size], reverse=True), len(found) > size
+    positions, more = sorted(found[:size], reverse=True), len(found) > size
     has_older, has_newer = (True, more) if newer_than else (more, bool(older_than))
-    return Page(
-        ids=[place.id for place in places],
-        older=places[-1] if places and has_older else None,
-        newer=places[0] if places and has_newer else None,
+    return LedgerPage(
+        ids=[position.id for position in positions],
+        older=positions[-1] if positions and has_older else None,
+        newer=positions[0] if positions and has_newer else None,
     )
 
 
-def between(calls: QuerySet[Call], low: Place | None, high: Place | None) -> QuerySet[Call]:
+def between(calls: QuerySet[Call], low: Position | None, high: Position | None) -> QuerySet[Call]:
+    """Narrows a query to the calls that stand strictly between two positions."""
     if low:
         calls = calls.filter(created_at__gte=low.created_at).exclude(created_at=low.created_at, pk__lte=low.id)
     if high:
@@ -161,15 +167,19 @@ def between(calls: QuerySet[Call], low: Place | None, high: Place | None) -> Que
     return calls
 
 
-def _heads(selection: Selection, low: Place, high: Place, count: int, *, newest_first: bool) -> list[Place]:
+def _first_of_kinds(
+    selection: Selection, low: Position, high: Position, count: int, *, newest_first: bool
+) -> list[Position]:
     if not (kinds := selection.kinds()):
         return []
     columns = [list(column) for column in zip(*kinds, strict=True)]
     with connection.cursor() as cursor:
-        cursor.execute(HEADS.format(direction="DESC" if newest_first else "ASC"), [*columns, *low, *high, count, count])
-        return [Place(*row) for row in cursor.fetchall()]
+        cursor.execute(
+            FIRST_OF_KINDS.format(direction="DESC" if newest_first else "ASC"), [*columns, *low, *high, count, count]
+        )
+        return [Position(*row) for row in cursor.fetchall()]
 
 
-def _searched(selection: Selection, low: Place, high: Place, count: int, *, newest_first: bool) -> list[Place]:
+def _searched(selection: Selection, low: Position, high: Position, count: int, *, newest_first: bool) -> list[Position]:
     calls = between(selection.calls(), low, high).order_by("created_at", "pk").values_list("created_at", "pk")
-    return [Place(*row) for row in (calls.reverse() if newest_first else calls)[:count]]
+    return [Position(*row) for row in (calls.reverse() if newest_first else calls)[:count]]

@@ -1,43 +1,53 @@
-"""A call in a word, and in a sentence."""
+"""Sums a call up for the ledger's pages: as a badge, as a sentence, as a row of the list, and by its cause."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.db.models import CharField, F, Func, IntegerField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import In
 from django.template.defaultfilters import pluralize
+from django.urls import NoReverseMatch, reverse
 from django.utils.text import Truncator
 
 from agents.ledger.distributions import Distribution
+from agents.models import Token
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome, Verdict
 
 LONGEST_OPTION = 60
 
 
-class Standing(NamedTuple):
-    badge: str
+class Badge(NamedTuple):
+    """How a call turned out, in a word or two. `style` is the CSS class to show them in."""
+
+    style: str
     words: str
 
 
 def leading_first(call: Call) -> list[Verdict]:
-    """The verdict that speaks for a call is the one on its first question, else the first that was accepted."""
+    """Returns a call's verdicts, led by the one on its first question, or else by the first that was accepted."""
     first = call.answers[0]["id"] if call.answers else None
     return sorted(call.verdicts.all(), key=lambda verdict: (verdict.question != first, not verdict.accepted))
 
 
-def standing_of(call: Call, verdicts: Sequence[Verdict]) -> Standing:
+def badge_of(call: Call, verdicts: Sequence[Verdict]) -> Badge:
     if call.error_kind == ErrorKind.INTERRUPTED:
-        return Standing("interrupted", "interrupted")
+        return Badge("interrupted", "interrupted")
     if call.outcome != Outcome.ANSWERED:
-        return Standing(call.outcome, call.outcome)
+        return Badge(call.outcome, call.outcome)
     if not verdicts:
-        return Standing("plain", call.outcome)
+        return Badge("plain", call.outcome)
     if verdicts[0].accepted:
-        return Standing("accepted", "accepted")
-    return Standing("below", "below threshold" if _fell_short(verdicts[0]) else "not accepted")
+        return Badge("accepted", "accepted")
+    return Badge("below", "below threshold" if _fell_short(verdicts[0]) else "not accepted")
 
 
 def sentence_of(call: Call, verdicts: Sequence[Verdict], distributions: Sequence[Distribution]) -> str:
-    """Who asked, what won, against which threshold, and what followed."""
+    """Says in one sentence who asked, what won, against which threshold, and what followed."""
     count = len(distributions)
     what = f"{count} question{pluralize(count)}" if count else "a decision"
     asked = f"{call.agent.name} asked{'' if count else ' for'} {what} ({call.purpose.replace('_', ' ')})"
@@ -105,3 +115,80 @@ def _what_followed(verdicts: Sequence[Verdict]) -> str:
 
 def _fell_short(verdict: Verdict) -> bool:
     return verdict.probability is not None and verdict.probability < verdict.threshold
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a call was made for, such as a run or a token. A call outlives its cause, which may be `deleted`."""
+
+    words: str
+    url: str = ""
+    deleted: bool = False
+
+
+def origin_of(call: Call) -> Origin | None:
+    if call.cause_id is None:
+        return None
+    describe = {"token": _token, "user": _user}.get(call.cause_kind)
+    origin = describe(call.cause_id) if describe else _page(call.cause_kind, call.cause_id)
+    return origin or Origin(f"{call.cause_kind} {call.cause_id}", deleted=True)
+
+
+def _token(pk: int) -> Origin | None:
+    token = Token.objects.select_related("user").filter(pk=pk).first()
+    if token is None:
+        return None
+    return Origin(f"the token “{token.name}” of {token.user.username}{', since revoked' * bool(token.revoked_at)}")
+
+
+def _user(pk: int) -> Origin | None:
+    user = User.objects.filter(pk=pk).first()
+    return Origin(user.username) if user else None
+
+
+def _page(kind: str, pk: int) -> Origin | None:
+    """Describes any other cause, whose kind is the name of both a model and the URL of its page."""
+    model = next((model for model in apps.get_models() if model._meta.model_name == kind), None)
+    if model and not model._default_manager.filter(pk=pk).exists():
+        return None
+    try:
+        return Origin(f"{kind} {pk}", reverse(kind, args=[pk]))
+    except NoReverseMatch:
+        return Origin(f"{kind} {pk}")
+
+
+@dataclass(frozen=True)
+class CallRow:
+    call: Call
+    badge: Badge
+    verdict: Verdict | None
+    choice: str
+    probability: float | None
+    further_answers: int
+
+
+def rows_of(ids: list[int]) -> list[CallRow]:
+    """Returns the list's rows. A call can hold hundreds of answers and verdicts, and only one of each is read."""
+    counted = Func("answers", function="jsonb_array_length", output_field=IntegerField())
+    calls = Call.objects.select_related("agent").defer("answers").annotate(first=F("answers__0"), count=counted)
+    listed = list(calls.filter(pk__in=ids).order_by("-created_at", "-pk"))
+    verdicts = _leading_verdicts({call.pk: call.first["id"] if call.first else "" for call in listed})
+    rows = []
+    for call in listed:
+        choice, probability = "", None
+        if verdict := verdicts.get(call.pk):
+            choice, probability = verdict.choice, verdict.probability
+        elif call.first:
+            choice = call.first["choice"] or ""
+            probability = dict(call.first["probabilities"]).get(choice)
+        badge = badge_of(call, [verdict] if verdict else [])
+        rows.append(CallRow(call, badge, verdict, choice, probability, max(0, call.count - 1)))
+    return rows
+
+
+def _leading_verdicts(first_questions: dict[int, str]) -> dict[int, Verdict]:
+    """What `leading_first` would put first, for a page of calls at once."""
+    pair = Concat("call_id", Value(" "), "question", output_field=CharField())
+    on_first = In(pair, [f"{pk} {question}" for pk, question in first_questions.items()])
+    verdicts = Verdict.objects.filter(call__in=first_questions).annotate(on_first=on_first)
+    return {each.call_id: each for each in verdicts.order_by("call", "-on_first", "-accepted", "pk").distinct("call")}

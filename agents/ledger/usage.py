@@ -1,16 +1,22 @@
-"""Decisions totalled by day and purpose, and text models totalled apart from them."""
+"""Totals and charts for the usage page: decisions by day and by purpose, and text models apart from them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
 from django.db.models import Aggregate, Count, FloatField, Q, Sum
 from django.db.models.functions import TruncDate
+from django.utils.dateformat import format as format_date
 
 from agents.conversations.models import TextUsage
 from agents.ledger.listing import Selection
+from agents.web.charts import Chart, Point, column_chart
+from agents.web.figures import dollars
 from decisions.models import Outcome
+
+SMALLEST_COST_SCALE = 0.0001
 
 
 class Percentile(Aggregate):
@@ -21,7 +27,7 @@ class Percentile(Aggregate):
 
 @dataclass(frozen=True)
 class Totals:
-    """`dollars` adds up the costs that are known, and `unpriced` counts the calls that it leaves out."""
+    """Sums over some calls. `dollars` adds up the known costs, `unpriced` counts the others; `slow_ms` is the p95."""
 
     calls: int = 0
     failed: int = 0
@@ -35,7 +41,7 @@ class Totals:
 
     @property
     def cost(self) -> Decimal | None:
-        """None when nothing is known of what was spent."""
+        """The known cost in dollars, or None when nothing is known of what was spent."""
         return Decimal(0) if self.dollars is None and not self.unpriced else self.dollars
 
 
@@ -81,6 +87,55 @@ def overview_of(selection: Selection) -> Overview:
 
 
 def _grouped(rows: Any, column: str, totals: dict[str, Any]) -> dict[Any, Totals]:
-    """The busiest first."""
+    """Returns the totals for each value of a column, the busiest first."""
     groups = rows.values(column).annotate(**totals).order_by("-calls", column)
     return {group.pop(column): Totals(**group) for group in groups}
+
+
+@dataclass(frozen=True)
+class UsageCharts:
+    daily: list[Chart]
+    purposes: list[tuple[str, Totals, Chart]]
+
+
+def usage_charts(overview: Overview, ledger_url: Callable[[date], str]) -> UsageCharts:
+    def each_day(draw: Callable[[Totals], Point]) -> list[Point]:
+        days = overview.by_day.items()
+        return [replace(draw(totals), label=format_date(day, "j M"), url=ledger_url(day)) for day, totals in days]
+
+    unknown = "? marks a day with calls of unknown cost" if overview.total.unpriced else ""
+    daily = [
+        column_chart("Calls", each_day(_calls)),
+        column_chart("Failures", each_day(_failures), legend=["failed", "refused"]),
+        column_chart("Latency", each_day(_latency), write="{:,.0f} ms".format, legend=["median", "95th percentile"]),
+        column_chart("Cost", each_day(_cost), write=dollars, note=unknown, least_top=SMALLEST_COST_SCALE),
+    ]
+    purposes = [(purpose, totals, _trend(overview, purpose)) for purpose, totals in overview.by_purpose.items()]
+    return UsageCharts(daily, purposes)
+
+
+def _calls(day: Totals) -> Point:
+    return Point("", day.calls, words=f"{day.calls:,}")
+
+
+def _failures(day: Totals) -> Point:
+    return Point("", day.failed, day.failed + day.refused, f"{day.failed:,} failed, {day.refused:,} refused")
+
+
+def _latency(day: Totals) -> Point:
+    if day.median_ms is None or day.slow_ms is None:
+        return Point("", 0, words="nothing was timed")
+    return Point("", day.median_ms, day.slow_ms, f"median {day.median_ms:,.0f} ms, 95th {day.slow_ms:,.0f} ms")
+
+
+def _cost(day: Totals) -> Point:
+    words = dollars(day.cost) + (
+        f", and {day.unpriced:,} of unknown cost" if day.unpriced and day.cost is not None else ""
+    )
+    return Point("", float(day.cost or 0), words=words, mark="?" if day.unpriced else "")
+
+
+def _trend(overview: Overview, purpose: str) -> Chart:
+    counts = {day: overview.calls_by_purpose_and_day.get((purpose, day), 0) for day in overview.by_day}
+    points = [Point(format_date(day, "j M"), count, words=f"{count:,}") for day, count in counts.items()]
+    return column_chart(f"Calls a day for {purpose}", points)

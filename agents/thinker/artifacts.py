@@ -1,4 +1,4 @@
-"""Data that a run keeps unaltered. The model sees a line about each and can only point at it."""
+"""Artifacts: the data that a run's tools take and give. The model sees one line about each and can only pick it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 @dataclass(frozen=True)
 class ArtifactType:
-    """`limit` bounds the summed size of one run's artifacts of this type, counted in `unit`."""
+    """A type of artifact, such as a file. `limit` bounds their summed size in one run, counted in `unit`."""
 
     noun: str
     plural: str
@@ -52,12 +52,14 @@ V_co = TypeVar("V_co", bound=Value, covariant=True)
 
 @dataclass(frozen=True)
 class Artifact(Generic[V_co]):
+    """A value that a run has kept, numbered among those of its type."""
+
     number: int
     value: V_co
 
     @property
     def id(self) -> str:
-        """From the order of creation, so the same answers always lead to the same request."""
+        """Its name in requests, such as `f3`. It follows the order of creation, so a repeated run asks the same."""
         return f"{self.value.type.prefix}{self.number}"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from decisions.catalog import Limits, passes_for
+from decisions.limits import Limits, passes_for
 from decisions.providers.strict_json import encode
 from decisions.providers.systemone import question_document
 from decisions.questions import Question, split_into_calls
@@ -39,11 +39,13 @@ class Ask:
 
 
 def passes_over(text: str, question: Question) -> float:
+    """Estimates how many passes of the built-in model a question about this text is worth."""
     tokens = len(ROUGH_TOKEN.findall(f"{text} {question.instructions}"))
     return passes_for(question) * max(1, tokens / TOKENS_A_PASS)
 
 
 def joined(pieces: Iterable[Ask]) -> Ask:
+    """Merges pieces into one ask. Sections of lines by artifact id are merged, and any other is replaced."""
     state: State = {}
     questions: dict[str, Question] = {}
     judges: list[str] = []
@@ -58,6 +60,7 @@ def joined(pieces: Iterable[Ask]) -> Ask:
 
 
 def fits(pieces: list[Ask], limits: Limits) -> bool:
+    """Says whether these pieces may go in one call."""
     return (
         sum(len(piece.questions) for piece in pieces) <= limits.questions
         and sum(piece.bytes for piece in pieces) + ENVELOPE_BYTES <= limits.split_bytes

@@ -1,3 +1,5 @@
+"""The goal of a run: what it looks for, and when it stops."""
+
 import re
 from dataclasses import dataclass
 
@@ -33,5 +35,6 @@ class Goal:
 
     @property
     def asked_conditions(self) -> tuple[str, ...]:
+        """The conditions to put to the model. A goal that has none gets one, made from its objective."""
         wanted = REQUEST_TO_FIND.sub("", self.objective).strip().removesuffix(".")
         return self.conditions or (f'Does `{self.answer_type.noun}` match this search? "{wanted}"',)

@@ -10,6 +10,8 @@ from agents.thinker.artifacts import AnyArtifact, Artifact, ArtifactType, Value
 
 @dataclass(frozen=True)
 class Move:
+    """One run of a tool on one artifact, with what it produced or why it refused."""
+
     turn: int
     tool: str
     input: AnyArtifact
@@ -30,6 +32,8 @@ class Judgement:
 
 
 class History:
+    """A run's artifacts, moves and judgements so far."""
+
     def __init__(self, start: Value) -> None:
         self.turns = 0
         self.moves: list[Move] = []
@@ -40,6 +44,7 @@ class History:
         self._keep([Artifact(1, start)])
 
     def numbered(self, values: Iterable[Value], of: ArtifactType) -> tuple[AnyArtifact, ...]:
+        """Makes artifacts of new values, with the next free numbers of their type. `add` is what keeps them."""
         return tuple(Artifact(number, value) for number, value in enumerate(values, len(self.artifacts[of]) + 1))
 
     def add(self, move: Move) -> None:

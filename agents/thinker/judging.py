@@ -1,4 +1,4 @@
-"""Whether an artifact belongs in the answer: its conditions as questions, and their answers as a judgement."""
+"""Asks whether an artifact meets the goal's conditions, and turns the answers into a judgement."""
 
 import re
 
@@ -10,7 +10,7 @@ from decisions.questions import BACKTICKED, YES, Answers, Question, YesNo
 
 
 def conditions_on(artifact: AnyArtifact, goal: Goal) -> Ask:
-    """A condition names the artifact, or one of its views, in backticks. Those become paths into the state."""
+    """Returns the goal's conditions as questions about an artifact. Names in backticks become paths in the state."""
     kind = goal.answer_type
     shown = {kind.noun: (kind.plural, artifact.value.digest)}
     shown |= {name: (name, text) for name, text in artifact.value.views.items()}

@@ -9,7 +9,7 @@ from agents.thinker.artifacts import AnyArtifact
 from agents.thinker.asks import Ask, passes_over
 from agents.thinker.history import History
 from agents.thinker.tools import Tool
-from decisions.catalog import Limits
+from decisions.limits import Limits
 from decisions.questions import Answers, Choice
 
 Tools = Sequence[Tool[Any]]
@@ -22,7 +22,12 @@ FEWEST_WINDOWS = 2
 
 @dataclass(frozen=True)
 class Offer:
-    """A tool's candidates for one turn. Each window is one question, unless all of them would be taken anyway."""
+    """
+    The artifacts that a tool could run on in one turn, of which it will take `batch`.
+
+    They are split into `windows`, each small enough to be the options of one question. Nothing is asked when all of
+    them would be taken anyway.
+    """
 
     tool: Tool[Any]
     windows: tuple[tuple[AnyArtifact, ...], ...]
@@ -48,7 +53,7 @@ class Offer:
         return asks
 
     def chosen(self, answers: Answers) -> list[AnyArtifact]:
-        """The best `batch` candidates, in order of creation. Windows are compared against an even share of each."""
+        """Returns the best `batch` candidates, oldest first. Probabilities are scaled by their window's size."""
         merit: dict[str, float] = {}
         for name, window in self.questions.items():
             answer = answers[name]
@@ -62,6 +67,7 @@ class Offer:
 
 
 def candidates_of(tools: Tools, history: History) -> Candidates:
+    """Returns, for each tool that has any, the artifacts that it accepts and has not yet run on."""
     waiting = {
         tool: [
             artifact
@@ -74,7 +80,7 @@ def candidates_of(tools: Tools, history: History) -> Candidates:
 
 
 def batch_size(candidates: Candidates, tools: Tools, *, turns_left: int) -> int:
-    """One, while that gets through everything. Otherwise enough to finish in time whichever moves the model picks."""
+    """Returns how many artifacts a tool takes in a turn: one, or enough to finish in time whatever the model picks."""
     moves = sum(len(artifacts) * _moves_from(tool, tools) for tool, artifacts in candidates.items())
     if moves <= turns_left:
         return 1
@@ -87,7 +93,7 @@ def full_offer(tool: Tool[Any], candidates: list[AnyArtifact], batch: int, limit
 
 
 def rotating_offer(tool: Tool[Any], candidates: list[AnyArtifact], batch: int, limits: Limits, *, uses: int) -> Offer:
-    """A few windows, which move on each time the tool is used, so that every candidate comes up."""
+    """Offers only a few windows, and the next few each time the tool is used, so that every candidate comes up."""
     # A digest is sent twice, as a line and as an option, and a window may fill two thirds of a call.
     longest = max(len(artifact.value.digest.encode()) for artifact in candidates) + 16
     windows = _windows(candidates, max(3, min(limits.options, limits.split_bytes // (3 * longest))))
@@ -97,7 +103,7 @@ def rotating_offer(tool: Tool[Any], candidates: list[AnyArtifact], batch: int, l
 
 
 def _windows(candidates: list[AnyArtifact], most: int) -> tuple[tuple[AnyArtifact, ...], ...]:
-    """Of even size, so that none is left with a single option."""
+    """Splits candidates into groups of even size, so that no question is left with a single option."""
     total, count = len(candidates), ceil(len(candidates) / most)
     return tuple(tuple(candidates[total * n // count : total * (n + 1) // count]) for n in range(count))
 

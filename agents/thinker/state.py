@@ -1,4 +1,4 @@
-"""A run as the model sees it. Nothing random, timed or path-dependent may enter these lines."""
+"""Writes a run as the state that the model sees. Nothing random, timed or path-dependent may enter it."""
 
 from collections import Counter
 
@@ -15,6 +15,7 @@ RECENT_YIELDS = 5
 
 
 def whole_state(history: History) -> State:
+    """Returns a line for every artifact and every move."""
     state: State = {
         kind.plural: {artifact.id: artifact.value.digest for artifact in artifacts}
         for kind, artifacts in history.artifacts.items()
@@ -24,7 +25,7 @@ def whole_state(history: History) -> State:
 
 
 def folded_state(history: History, candidates: Candidates, goal: Goal) -> State:
-    """Counts in place of spent artifacts and old moves. The last turn's refusals are still spelled out."""
+    """Returns a short state for a large run: counts of artifacts, the latest moves and the last turn's refusals."""
     waiting = _waiting(candidates)
     counts = []
     for kind, artifacts in history.artifacts.items():
@@ -45,7 +46,7 @@ def folded_state(history: History, candidates: Candidates, goal: Goal) -> State:
 
 
 def progress_line(history: History, candidates: Candidates, goal: Goal) -> str:
-    """In rough words, not numbers: the built-in model reads words better, and a line it has seen costs no pass."""
+    """Says how much is left. It uses no numbers: the built-in model reads words better, and repeats cost no pass."""
     if not (waiting := _waiting(candidates)):
         return "Nothing is left to do."
     # Tools come in the order of their work, so this is the kind that is nearest to giving an answer.
@@ -53,9 +54,9 @@ def progress_line(history: History, candidates: Candidates, goal: Goal) -> str:
     most = count > 1 and 2 * count > len(history.artifacts[kind])
     how_many = f"Most {kind.plural} are" if most else f"Some {kind.plural} are" if count > 1 else f"One {kind.noun} is"
     line = f"{how_many} {kind.while_waiting}."
-    # A dry spell is a reason to finish only once most of the work is done, and none of it is left half done.
+    # Finding nothing lately is a reason to finish only once most of the work is done, and none of it is left half done.
     half_done = any(tool.gives == goal.answer_type for tool in candidates)
-    if most or half_done or not _has_run_dry(history, goal):
+    if most or half_done or not _has_stopped_finding(history, goal):
         return line
     return f"{line} The search has stopped finding answers."
 
@@ -75,7 +76,9 @@ def _waiting(candidates: Candidates) -> Counter[ArtifactType]:
     return waiting
 
 
-def _has_run_dry(history: History, goal: Goal) -> bool:
+def _has_stopped_finding(history: History, goal: Goal) -> bool:
+    """Says whether the run has found answers, but none in its last few judged moves."""
+
     def found_in(move: Move) -> bool:
         judgements = (history.judgements.get(artifact.id) for artifact in move.produced)
         return any(judgement and judgement.probability >= goal.threshold for judgement in judgements)

@@ -17,7 +17,7 @@ from agents.thinker.history import History, Judgement, Move
 from agents.thinker.judging import conditions_on, judgements_in
 from agents.thinker.offers import Candidates, Offer, Tools
 from agents.thinker.tools import Refused, Tool
-from decisions.catalog import Limits
+from decisions.limits import Limits
 from decisions.questions import Answers, Choice
 
 NEXT = "next"
@@ -27,6 +27,8 @@ FINISH_DESCRIPTION = "Finish the search"
 
 
 class Ending(StrEnum):
+    """Why a run ended: the model chose to finish, no tool had anything left to do, or the turns ran out."""
+
     FINISH = "finish"
     EXHAUSTED = "exhausted"
     BUDGET = "budget"
@@ -34,7 +36,11 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True)
 class Plan:
-    """`shown` is the first call's state, or the state that a turn made wholly by code would have sent."""
+    """
+    What one turn will ask. `moves` describes each next step that is open, and `asks` are the calls to make.
+
+    `shown` is the first call's state, or the state that would have been sent if the turn needs no call.
+    """
 
     number: int
     moves: dict[str, str]
@@ -46,10 +52,15 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TurnOutcome:
+    """What a turn did: `move` is the tool's name or "finish", and `moves` are that tool's runs."""
+
     move: str
     moves: tuple[Move, ...] = ()
     ending: Ending | None = None
+
+
+Outcome = TurnOutcome  # The released name.
 
 
 class DecisionThinker:
@@ -59,6 +70,7 @@ class DecisionThinker:
         self.history = history
 
     def plan(self, limits: Limits) -> Plan:
+        """Works out the next turn's questions, in one call if the limits allow it and else in several."""
         number = self.history.turns + 1
         candidates = offers.candidates_of(self.tools, self.history)
         ending = Ending.EXHAUSTED if not candidates else Ending.BUDGET if number >= self.goal.turn_budget else None
@@ -81,26 +93,26 @@ class DecisionThinker:
         return Plan(number, moves, by_name, [ask for ask in asks if ask.questions], asks[0].state, ending)
 
     def hear(self, ask: Ask, answers: Answers) -> dict[str, Judgement]:
-        """The latest answer about an artifact is the one that counts."""
+        """Records and returns the judgements in one call's answers. The latest about an artifact counts."""
         judgements = judgements_in(ask, answers, self.goal)
         self.history.judgements |= judgements
         return judgements
 
-    def act(self, plan: Plan, answers: Answers) -> Outcome:
-        """`answers` holds the replies to all of the plan's asks."""
+    def act(self, plan: Plan, answers: Answers) -> TurnOutcome:
+        """Ends the turn by running the chosen tool, or by finishing. `answers` covers all of the plan's asks."""
         move = self._next_move(plan, answers)
         self.history.turns = plan.number
         if move == FINISH:
-            return Outcome(FINISH, ending=plan.ending or Ending.FINISH)
+            return TurnOutcome(FINISH, ending=plan.ending or Ending.FINISH)
         offer = plan.offers[move]
-        return Outcome(move, tuple(self._run(offer.tool, artifact) for artifact in offer.chosen(answers)))
+        return TurnOutcome(move, tuple(self._run(offer.tool, artifact) for artifact in offer.chosen(answers)))
 
     @property
     def _answer_artifacts(self) -> list[AnyArtifact]:
         return self.history.artifacts[self.goal.answer_type]
 
     def _in_one_call(self, head: list[Ask], offered: list[Offer], limits: Limits) -> list[Ask]:
-        """Every digest, move and candidate, and every condition of every artifact so far, if the route takes it."""
+        """Returns one call with the whole history and every condition so far, or none if that is too large."""
         if len(self._answer_artifacts) * len(self.goal.asked_conditions) > limits.questions:
             return []
         whole = joined(
@@ -116,7 +128,7 @@ class DecisionThinker:
     def _in_several_calls(
         self, objective: Ask, next_move: Ask, offered: list[Offer], candidates: Candidates, limits: Limits
     ) -> list[Ask]:
-        """What was judged keeps its probability, and what is spent folds into counts."""
+        """Splits a large turn. The history is shown as counts, and what was judged is not asked about again."""
         unjudged = (artifact for artifact in self._answer_artifacts if artifact.id not in self.history.judgements)
         pieces = [
             joined([next_move, Ask(state.folded_state(self.history, candidates, self.goal))]),

@@ -1,4 +1,4 @@
-"""What every API route shares: the token, the errors and clean text."""
+"""What every API route shares: token authentication, the shapes of errors, and text that can be stored."""
 
 from typing import Annotated, Any
 
@@ -18,6 +18,8 @@ class TokenRequest(SignedInRequest):
 
 
 class TokenAuth(HttpBearer):
+    """Signs a request in as its token's owner. A token that is limited to asking works only on the gateway."""
+
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         found = Token.find(token)
         if found and found.ask_only_id:
@@ -32,13 +34,13 @@ class Problem(Schema):
 
 
 class Input(Schema):
-    """A misspelt field is an error, not a setting that silently stays as it was."""
+    """The base of request bodies. It refuses unknown fields, so that a misspelt one is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
 
 
 def invalid(errors: dict[str, Any]) -> ValidationError:
-    """A 422 that names each field. Takes a form's `errors`, or a field's name and one message."""
+    """Returns a 422 error that names each field. Takes a form's `errors`, or a field's name and one message."""
     return ValidationError(
         [
             {"type": "value_error", "loc": ["body", field], "msg": message}

@@ -1,7 +1,9 @@
-"""A distribution as labelled bars, the same on every page."""
+"""Lays out an answer's probabilities as labelled bars, the same on every page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+
+from decisions.questions import Answer
 
 SHOWN_UNFOLDED = 6
 
@@ -18,7 +20,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Bars:
-    """Both lists are in the order the options were sent; the least likely of a long list are folded away."""
+    """An answer's bars, in the order the options were sent. The least likely of a long list are `folded` away."""
 
     shown: list[Bar]
     folded: list[Bar]
@@ -32,9 +34,9 @@ def bars_of(
     thresholds: Mapping[str, float] | None = None,
     unfolded: int = SHOWN_UNFOLDED,
 ) -> Bars:
-    """`labels` and `thresholds` are by option. A labelled option shows its name beside the label."""
+    """Returns a bar for each option. `labels` and `thresholds` are by option; a labelled one shows its name too."""
     labels, thresholds = labels or {}, thresholds or {}
-    ranked = sorted(probabilities, key=lambda name: (name != choice, -probabilities[name]))
+    ranked = Answer(choice, probabilities).ranked()
     likeliest = set(ranked if len(ranked) <= unfolded + 1 else ranked[:unfolded])
     bars = Bars([], [])
     for name, probability in probabilities.items():

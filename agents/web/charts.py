@@ -15,7 +15,7 @@ ROUND_TOPS = (1, 2, 4, 6, 8, 10)
 
 @dataclass(frozen=True)
 class Point:
-    """`value` is drawn solid, and an outline goes on from there to `upper`. A `mark` is written above them."""
+    """One column's data. `value` is drawn solid, an outline goes on to `upper`, and a `mark` is written above."""
 
     label: str
     value: float
@@ -46,7 +46,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Chart:
-    """`ticks` are the scale's labels by their distance from the top, and `legend` names the solid and the outline."""
+    """A chart ready to draw. `ticks` are labels by distance from the top; `legend` names the solid and the outline."""
 
     title: str
     columns: list[Column]
@@ -64,7 +64,7 @@ def column_chart(
     note: str = "",
     least_top: float = 2,
 ) -> Chart:
-    """The scale starts at zero and reaches at least `least_top`. `write` words a value on it."""
+    """Lays out a column for each point, on a scale from zero to at least `least_top`. `write` formats its ticks."""
     top = round_up(max([least_top, *(max(point.value, point.upper) for point in points)]))
     columns = []
     for position, point in enumerate(points):
@@ -82,7 +82,7 @@ def column_chart(
 
 
 def round_up(value: float) -> float:
-    """To a number whose half is round too."""
+    """Rounds up to a number whose half is round too, to be the top of a scale."""
     magnitude = 10.0 ** math.floor(math.log10(value))
     return next(top * magnitude for top in ROUND_TOPS if top * magnitude >= value)
 

@@ -16,14 +16,14 @@ BYTE_ORDER_MARK = "\ufeff"
 
 
 def cell(value: object) -> object:
-    """An apostrophe goes before text that a spreadsheet would run as a formula. Numbers stay numbers."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula. Numbers stay numbers."""
     if isinstance(value, str) and (value.lstrip().startswith(FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))):
         return f"'{value}"
     return f"{value.normalize():f}" if isinstance(value, Decimal) else value
 
 
 def csv_text(rows: Iterable[Row]) -> str:
-    """Text is always quoted, so that a spreadsheet that splits at semicolons finds no new cell inside it."""
+    """Returns rows as CSV. Text is always quoted, so that a spreadsheet that splits at semicolons keeps it whole."""
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(cell, row) for row in rows)
     return text.getvalue()
@@ -32,7 +32,7 @@ def csv_text(rows: Iterable[Row]) -> str:
 def csv_download(
     filename: str, header: Row, rows: Iterable[Row] | AsyncIterable[Iterable[Row]]
 ) -> StreamingHttpResponse:
-    """Takes rows that are already in memory, or batches of rows that are fetched while the download runs."""
+    """Streams a CSV file from rows in memory, or from batches of rows that are fetched while the download runs."""
 
     async def pieces() -> AsyncIterator[str]:
         yield BYTE_ORDER_MARK + csv_text([header])
@@ -46,7 +46,7 @@ def csv_download(
 
 
 def download(filename: str, content_type: str, pieces: AsyncIterator[str]) -> StreamingHttpResponse:
-    """The pieces come asynchronously because Django, under ASGI, would gather a plain iterator into one list."""
+    """Streams text as a file. The pieces are async because Django, under ASGI, reads a plain iterator whole."""
     disposition = content_disposition_header(as_attachment=True, filename=filename)
     encoded = (piece.encode(errors="replace") async for piece in pieces)
     return StreamingHttpResponse(encoded, content_type=content_type, headers={"Content-Disposition": disposition})

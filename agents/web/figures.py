@@ -1,4 +1,4 @@
-"""How numbers are written on every page. These filters need no `{% load %}`."""
+"""Template filters that write numbers the same way on every page. They need no `{% load %}`."""
 
 from decimal import Decimal
 
@@ -14,7 +14,7 @@ def probability(value: float | None) -> str:
 
 @register.filter
 def dollars(value: Decimal | float | None) -> str:
-    """An unknown cost is not zero, and a tiny one is not rounded to it."""
+    """Writes a cost. An unknown cost is not shown as zero, and a tiny one is not rounded to it."""
     if value is None:
         return "unknown"
     if value == 0:
@@ -33,7 +33,7 @@ def duration(seconds: float | None) -> str:
 
 @register.filter
 def roughly(seconds: float | None) -> str:
-    """An estimate, with no more precision than it deserves."""
+    """Writes an estimated time, with no more precision than it deserves."""
     if seconds is None or seconds < 45:
         return "under a minute"
     if seconds < 90:

@@ -1,4 +1,9 @@
-"""From typed questions to probabilities."""
+"""
+Answers a System One request with the built-in model's two parts.
+
+The *reader* is a language model, and each prompt that it reads is one *pass*. The *screen* is a far cheaper embedding
+model, which saves passes by ruling out texts and options that are about something else.
+"""
 
 import asyncio
 import math
@@ -9,7 +14,7 @@ from typing import Any
 from decisions.builtin import prompts
 from decisions.builtin.limits import MAX_LETTERED, SHORTLIST
 from decisions.builtin.model import Call, Model
-from decisions.builtin.parts import State, Subject, flatten
+from decisions.builtin.parts import Excerpt, State, flatten
 from decisions.providers.systemone import SystemOneRequest, answer_document
 from decisions.questions import NO, YES, Answer, Choice, Question, Score, YesNo
 
@@ -36,18 +41,18 @@ async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
 
 
 async def _answer(call: Call, state: State, question: Question) -> dict[str, Any]:
-    subject = state.subject(question.instructions)
+    excerpt = state.excerpt_for(question.instructions)
     left_out: dict[str, float] = {}
     match question:
         case YesNo():
-            screened_text = state.part(question.topic_part) if question.topic_part else subject.texts[0]
-            found = await _screen(call, screened_text or "", question.topic) or await _noul(call, subject, question)
+            screened_text = state.part(question.topic_part) if question.topic_part else excerpt.texts[0]
+            found = await _screen(call, screened_text or "", question.topic) or await _noul(call, excerpt, question)
         case Choice():
             texts = {name: flatten(description) or flatten(name) for name, description in question.options.items()}
-            left_out = await _left_out(call, subject, texts)
-            found = await _choice(call, subject, texts, left_out)
+            left_out = await _left_out(call, excerpt, texts)
+            found = await _choice(call, excerpt, texts, left_out)
         case Score():
-            weights, cached = await _weigh(call, subject, [flatten(level) for level in question.levels])
+            weights, cached = await _weigh(call, excerpt, [flatten(level) for level in question.levels])
             found = _likeliest(dict(zip(question.option_names, weights, strict=True)), cached=cached)
     return answer_document(question, found) | ({"screened_options": list(left_out)} if left_out else {})
 
@@ -63,23 +68,24 @@ async def _screen(call: Call, text: str, topic: str) -> Answer | None:
     return _yes_or_no(SCREENED_PROBABILITY * math.exp(COSINE_SHARPNESS * (cosine - NEAR_TOPIC)), screened=True)
 
 
-async def _noul(call: Call, subject: Subject, question: YesNo) -> Answer:
+async def _noul(call: Call, excerpt: Excerpt, question: YesNo) -> Answer:
+    """Has the reader answer a yes/no question, from its instructions, its criteria or both."""
     true, false = flatten(question.yes), flatten(question.no)
-    if true and false and not subject.question:
-        (yes, _), cached = await _weigh(call, subject, [true, false])
+    if true and false and not excerpt.question:
+        (yes, _), cached = await _weigh(call, excerpt, [true, false])
         return _yes_or_no(yes, cached=cached)
-    if subject.question:
-        prompt, sign = prompts.with_criteria(subject.passage, subject.question, true, false), 1
+    if excerpt.question:
+        prompt, sign = prompts.with_criteria(excerpt.passage, excerpt.question, true, false), 1
     else:
-        prompt, sign = prompts.holds(subject.passage, true or false), -1 if false else 1
+        prompt, sign = prompts.holds(excerpt.passage, true or false), -1 if false else 1
     (reading,), cached = await call.read(prompt)
     return _yes_or_no(softmax([sign * reading.margin, 0])[0], cached=cached)
 
 
-async def _choice(call: Call, subject: Subject, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
+async def _choice(call: Call, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
     """Has the reader weigh the shortlist, and shares a little probability among the options that were left out."""
     shortlist = [name for name in texts if name not in left_out]
-    weights, cached = await _weigh(call, subject, [texts[name] for name in shortlist])
+    weights, cached = await _weigh(call, excerpt, [texts[name] for name in shortlist])
     found = dict(zip(shortlist, weights, strict=True))
     if left_out:
         # Less than the weakest option that was read, so that the order of probabilities is the order of merit.
@@ -90,25 +96,25 @@ async def _choice(call: Call, subject: Subject, texts: dict[str, str], left_out:
     return _likeliest({name: found[name] for name in texts}, cached=cached)
 
 
-async def _left_out(call: Call, subject: Subject, texts: dict[str, str]) -> dict[str, float]:
-    """The options that miss the shortlist, with their cosines."""
+async def _left_out(call: Call, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
+    """Returns the options that miss the shortlist, each with its cosine similarity to the text."""
     if len(texts) <= SHORTLIST:
         return {}
-    wanted, *options = await call.embed(flatten(" ".join([*subject.texts, subject.question])), *texts.values())
+    wanted, *options = await call.embed(flatten(" ".join([*excerpt.texts, excerpt.question])), *texts.values())
     call.truncated |= any(option.truncated for option in options)
     cosines = {name: option.cosine(wanted) for name, option in zip(texts, options, strict=True)}
     shortlist = sorted(cosines, key=cosines.__getitem__, reverse=True)[:SHORTLIST]
     return {name: cosine for name, cosine in cosines.items() if name not in shortlist}
 
 
-async def _weigh(call: Call, subject: Subject, options: list[str]) -> tuple[list[float], bool]:
-    """A probability for each option, and whether the cache gave them all."""
+async def _weigh(call: Call, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
+    """Returns the reader's probability for each option, and whether the cache gave them all."""
     if len(options) == 1:
         return [1.0], False
     if len(options) <= MAX_LETTERED:
-        (reading,), cached = await call.read(prompts.lettered(subject.passage, subject.question, options))
+        (reading,), cached = await call.read(prompts.lettered(excerpt.passage, excerpt.question, options))
         return softmax(reading.letters[: len(options)]), cached
-    each = [prompts.one_option(subject.passage, subject.question, option) for option in options]
+    each = [prompts.one_option(excerpt.passage, excerpt.question, option) for option in options]
     readings, cached = await call.read(*each)
     return softmax([reading.margin for reading in readings]), cached
 

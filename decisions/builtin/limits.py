@@ -1,4 +1,4 @@
-"""What the built-in model accepts. Cheap to import: the catalog reads it without loading any model library."""
+"""The built-in model's limits. They stand apart so that they can be read without loading any model library."""
 
 MAX_QUESTIONS = 64
 MAX_OPTIONS = 255

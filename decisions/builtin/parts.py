@@ -1,4 +1,4 @@
-"""What a question is about: the parts of the state that its instructions name in backticks, as plain text."""
+"""Finds the parts of the state that a question names in backticks, and turns them into text for the model."""
 
 import json
 import re
@@ -17,7 +17,9 @@ ID = re.compile(r"[A-Za-z]{0,2}[-_]?\d+")
 
 
 @dataclass(frozen=True)
-class Subject:
+class Excerpt:
+    """What the model reads for one question: the named `texts`, joined as a `passage`, and the reworded `question`."""
+
     texts: tuple[str, ...]
     passage: str
     question: str
@@ -43,7 +45,8 @@ class State:
                 self._texts[path] = None
         return self._texts[path]
 
-    def subject(self, instructions: object) -> Subject:
+    def excerpt_for(self, instructions: object) -> Excerpt:
+        """Returns the parts that a question names, or the whole state if it names none."""
         question = flatten(instructions)
         named = {path: self.part(path) for _, path in REFERENCE.findall(question)}
         parts = {path: text for path, text in named.items() if text is not None}
@@ -51,10 +54,11 @@ class State:
         texts = tuple(parts.values()) or (self.whole,)
         headings = [label[:1].upper() + label[1:] for label in labels.values()] or ["Text"]
         passage = "\n".join(f'{heading}: "{text}"' for heading, text in zip(headings, texts, strict=True))
-        return Subject(texts, passage[: 2 * MAX_CHARACTERS], _reworded(question, labels))
+        return Excerpt(texts, passage[: 2 * MAX_CHARACTERS], _reworded(question, labels))
 
 
 def flatten(value: object) -> str:
+    """Turns any JSON value into one line of plain words."""
     return " ".join(_words(value).split())[:MAX_CHARACTERS]
 
 
@@ -73,13 +77,13 @@ def _words(value: object) -> str:
 
 
 def _joined(items: list[str]) -> str:
-    """The reader sees no line breaks, so punctuation has to keep the items apart."""
+    """Joins items with punctuation between them, because the model sees no line breaks."""
     items = [item.strip() for item in items if item.strip()]
     return " ".join([*(item if item[-1] in ".?!;" else f"{item};" for item in items[:-1]), *items[-1:]])
 
 
 def _labels(paths: list[str]) -> dict[str, str]:
-    """Names for the parts that hold no id, so that the same text is the same prompt wherever it sits."""
+    """Names each part without its id, so that the same text gives the same prompt wherever it sits."""
     if len(paths) == 1:
         return {paths[0]: "text"}
     keys = [_key(path) for path in paths]
@@ -97,6 +101,8 @@ def _key(path: str) -> str:
 
 
 def _reworded(question: str, labels: dict[str, str]) -> str:
+    """Replaces each path in a question by its label, and drops a path that only stands in brackets."""
+
     def without_pointer(pointer: re.Match[str]) -> str:
         return "" if any(path in labels for _, path in REFERENCE.findall(pointer[0])) else pointer[0]
 

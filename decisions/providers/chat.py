@@ -1,4 +1,4 @@
-"""The OpenAI-compatible chat format, shared by the text classifier and by agents that write."""
+"""Reads replies in OpenAI's chat format, for the text classifier and for agents that write."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ class Completion:
 
 
 def read_completion(document: dict[str, Any]) -> Completion:
+    """Returns a reply's first message. Raises CallFailed if it is missing, refused or cut short."""
     match document:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             pass

@@ -1,4 +1,8 @@
-"""Typed questions put to a text model. Each option gets a letter, because only one token has one probability."""
+"""
+The text classifier's format: typed questions put to a chat model, for an agent that has no decision model.
+
+Each option gets a letter. A letter is one token, so its log-probability is the probability of the option.
+"""
 
 import json
 import math
@@ -92,6 +96,7 @@ def _lettered_meanings(question: Question) -> dict[str, Any]:
 
 
 def _unlettered(instructions: Readable | None, meanings: list[Any], kind: str) -> Question:
+    """Rebuilds a question from what its letters stood for. Without a `kind`, their shape says which it was."""
     options: dict[str, Any] = {}
     for meaning in meanings:
         if isinstance(meaning, str | dict):
@@ -116,7 +121,7 @@ def _read_answer(label: object, question: Question, token: dict[str, Any] | None
 
 
 def _token_of(field: str, tokens: list[Any]) -> dict[str, Any] | None:
-    """The token that holds the first character of a field's value."""
+    """Finds the token that holds the first character of a field's value."""
     if not all(isinstance(token, dict) and isinstance(token.get("token"), str) for token in tokens):
         raise CallFailed(ErrorKind.MALFORMED, "The text model's log-probabilities are malformed.")
     # A model that thinks aloud may mention the field before it answers.
@@ -130,6 +135,7 @@ def _token_of(field: str, tokens: list[Any]) -> dict[str, Any] | None:
 
 
 def _letter_probabilities(token: dict[str, Any]) -> dict[str, float]:
+    """Returns the probability of each letter at a token, adding up its spellings, such as `A` and ` A`."""
     alternatives = token.get("top_logprobs")
     by_spelling: dict[str, float] = {}
     for candidate in [*(alternatives if isinstance(alternatives, list) else []), token]:

@@ -1,11 +1,11 @@
-"""Which models an endpoint says that it serves."""
+"""Asks a provider which models it serves, and remembers the answer for a minute."""
 
 import hashlib
 import time
 from dataclasses import dataclass
 from typing import Any
 
-from decisions.catalog import DEADLINE_SECONDS
+from decisions.limits import DEADLINE_SECONDS
 from decisions.providers.transport import exchange
 from decisions.providers.usage import label
 
@@ -28,7 +28,7 @@ _remembered: dict[str, tuple[float, Listing]] = {}
 
 
 async def listed_models(base_url: str, key: str) -> Listing:
-    """An endpoint with no list lists nothing. One that fails raises CallFailed: that is no reason to go elsewhere."""
+    """Returns a provider's models, or none if it has no list. A failure raises CallFailed, lest calls go elsewhere."""
     account = hashlib.sha256(f"{base_url} {key}".encode(errors="replace")).hexdigest()
     expires, listing = _remembered.get(account, (0.0, Listing()))
     if time.monotonic() < expires:

@@ -1,4 +1,4 @@
-"""What a reply says about itself. All of it is optional, and what is missing or absurd is unknown, not zero."""
+"""Reads a reply's model, token counts and cost. What is missing or absurd counts as unknown, not as zero."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -21,7 +21,7 @@ class Usage:
 
 
 def read_usage(document: dict[str, Any]) -> Usage:
-    """Reads System One's field names and the chat route's."""
+    """Returns what a reply reports, under System One's field names or the chat format's."""
     usage = document["usage"] if isinstance(document.get("usage"), dict) else {}
     cost = usage.get("cost")
     return Usage(
@@ -36,12 +36,12 @@ def read_usage(document: dict[str, Any]) -> Usage:
 
 
 def is_number_within(value: object, low: float, high: float) -> TypeGuard[float]:
-    """NaN fails both comparisons, and JSON's true is no number."""
+    """Says whether a JSON value is a number in this range. Neither NaN nor `true` is one."""
     return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
 
 
 def label(value: object) -> str:
-    """A provider's name for something, made fit for a text column."""
+    """Returns a provider's name for something, cut short and cleaned so that it fits a text column."""
     return "".join(filter(str.isprintable, value[:MAX_LABEL_CHARS])) if isinstance(value, str) else ""
 
 

@@ -1,4 +1,4 @@
-"""The filters in the ledger's URLs. Each offers only what the person's own agents have."""
+"""Forms for the filters in the ledger's URLs. Each offers only what the person's own agents have."""
 
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -10,7 +10,7 @@ from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.ledger.listing import Place, Selection, kinds_of
+from agents.ledger.listing import Position, Selection, kinds_of
 from agents.models import Agent
 from decisions.models import Outcome
 
@@ -18,9 +18,9 @@ USUAL_DAYS = 30
 
 
 class CursorField(forms.CharField):
-    def clean(self, value: Any) -> Place | None:
+    def clean(self, value: Any) -> Position | None:
         try:
-            return Place.parse(value) if value else None
+            return Position.parse(value) if value else None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -38,7 +38,7 @@ class AgentsForm(forms.Form):
         self.offer("purpose", {kind.purpose for kind in self.kinds})
 
     def offer(self, name: str, values: set[str]) -> None:
-        """A value that no call has is no error: it selects nothing."""
+        """Sets a drop-down's choices. A value that no call has is no error: it selects nothing."""
         offered = sorted((values | {self.data.get(name, "")}) - {""})
         self.fields[name].widget.choices = [("", "All"), *((value, value) for value in offered)]
 

@@ -1,22 +1,33 @@
+"""The ledger's pages, as a read-only Django admin site."""
+
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from django.contrib import admin
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from agents.access import has_role
-from agents.ledger.admin.calls import CallAdmin
+from agents.access import agents_for, has_role
+from agents.ledger import bodies, exports, listing, summary, usage
+from agents.ledger.admin.forms import FilterForm, UsageForm
+from agents.ledger.distributions import distributions_of
 from decisions.models import Call
+
+if TYPE_CHECKING:
+    CallModelAdmin = admin.ModelAdmin[Call]
+else:
+    CallModelAdmin = admin.ModelAdmin
 
 
 class LedgerSite(admin.AdminSite):
-    """Open to anyone with a role, and to reading only. Signing in and out are the site's own pages."""
+    """An admin site that anyone with a role may read. Signing in and out are Meshsite's own pages."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,3 +53,73 @@ class LedgerSite(admin.AdminSite):
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:  # type: ignore[override]
         return redirect("admin:decisions_call_changelist")
+
+
+class CallAdmin(CallModelAdmin):
+    """The views of calls. Django's list counts and offsets, and its detail page is a form, so both are replaced."""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Call]:
+        return Call.objects.filter(agent__in=agents_for(request.user)).select_related("agent")
+
+    def get_urls(self) -> list[URLPattern]:
+        pages: list[tuple[str, Any, str]] = [
+            ("", self.changelist_view, "changelist"),
+            ("usage/", self.usage_view, "usage"),
+            ("export.<slug:extension>", self.export_view, "export"),
+            ("<int:object_id>/change/", self.call_view, "change"),
+            ("<int:object_id>/<slug:side>/", self.body_view, "body"),
+        ]
+        return [path(url, self.admin_site.admin_view(view), name=f"decisions_call_{name}") for url, view, name in pages]
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        form = FilterForm(request.GET, agents_for(request.user))
+        if not form.is_valid():
+            return render(request, "admin/ledger/calls.html", {"form": form}, status=400)
+        page = listing.page_of(
+            form.selection(), older_than=form.cleaned_data["before"], newer_than=form.cleaned_data["after"]
+        )
+        context = {"form": form, "page": page, "rows": summary.rows_of(page.ids)}
+        return render(request, "admin/ledger/calls.html", context)
+
+    def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
+        if extension not in exports.FORMATS:
+            raise Http404("No such format.")
+        form = FilterForm(request.GET, agents_for(request.user))
+        if not form.is_valid():
+            return render(request, "admin/ledger/calls.html", {"form": form}, status=400)
+        return exports.FORMATS[extension](form.selection().calls())
+
+    def usage_view(self, request: HttpRequest) -> HttpResponse:
+        form = UsageForm(request.GET, agents_for(request.user))
+        if not form.is_valid():
+            return render(request, "admin/ledger/usage.html", {"form": form}, status=400)
+        overview = usage.overview_of(form.selection())
+        context = {"form": form, "overview": overview, "charts": usage.usage_charts(overview, form.ledger_url)}
+        return render(request, "admin/ledger/usage.html", context)
+
+    def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        call = get_object_or_404(self.get_queryset(request), pk=object_id)
+        body = bodies.read_body(call, by=cast(User, request.user), through="the ledger")
+        asked = bodies.recover(call, bytes(body.request)) if body else None
+        verdicts = summary.leading_first(call)
+        distributions = distributions_of(call, asked, verdicts)
+        context = {
+            "call": call,
+            "badge": summary.badge_of(call, verdicts),
+            "sentence": summary.sentence_of(call, verdicts, distributions),
+            "origin": summary.origin_of(call),
+            "distributions": distributions,
+            "verdicts": verdicts,
+            "asked": asked,
+            "bodies": bodies.shown(call, body),
+        }
+        return render(request, "admin/ledger/call.html", context)
+
+    def body_view(self, request: HttpRequest, object_id: int, side: str) -> HttpResponse:
+        """Downloads a body's exact bytes, which a page cannot hold when they are not text."""
+        call = get_object_or_404(self.get_queryset(request), pk=object_id)
+        body = side in bodies.SIDES and bodies.read_body(call, by=cast(User, request.user), through="a download")
+        if not body or (content := getattr(body, side)) is None:
+            raise Http404("No such body.")
+        saved_as = {"Content-Disposition": f'attachment; filename="call-{call.pk}-{side}.json"'}
+        return HttpResponse(bytes(content), content_type="application/octet-stream", headers=saved_as)

@@ -32,7 +32,7 @@ def classifier(assistant, provider):
 
 
 @pytest.mark.parametrize(
-    ("verdict", "standing", "ending"),
+    ("verdict", "badge", "ending"),
     [
         (None, "answered", "“reply” won at 0.96; no threshold was applied here."),
         ({}, "accepted", "“reply” won at 0.96, reaching the threshold of 0.50; what followed: replied."),
@@ -49,13 +49,13 @@ def classifier(assistant, provider):
         ),
     ],
 )
-def test_a_call_opens_with_one_sentence(assistant, auditor, decision_model, verdict, standing, ending):
+def test_a_call_opens_with_one_sentence(assistant, auditor, decision_model, verdict, badge, ending):
     call = ask(assistant).call
     if verdict is not None:
         judge(call, **verdict)
     page = page_of(call, auditor)
     assert f"Mesh asked 1 question (test): {ending}" in page.text
-    assert page.context["standing"].words == standing
+    assert page.context["badge"].words == badge
 
 
 def test_dozens_of_verdicts_still_make_one_sentence_and_long_lists_fold(assistant, auditor, decision_model):

@@ -79,7 +79,7 @@ def test_each_way_a_call_can_stand_looks_different(agent, auditor):
     judge(row(agent))
     judge(row(agent), probability=0.4, accepted=False)
     page = signed_in(auditor).get(LEDGER)
-    assert len({line.standing.badge for line in page.context["rows"]}) == 7
+    assert len({line.badge.style for line in page.context["rows"]}) == 7
     assert 'yes <span class="muted">0.70' in page.text
 
 

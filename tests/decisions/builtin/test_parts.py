@@ -23,25 +23,25 @@ STATE = State(
     ],
 )
 def test_a_question_reads_only_the_part_it_names(instructions, text, question):
-    subject = STATE.subject(instructions)
-    assert (subject.passage, subject.question) == (f'Text: "{text}"', question)
+    excerpt = STATE.excerpt_for(instructions)
+    assert (excerpt.passage, excerpt.question) == (f'Text: "{text}"', question)
 
 
 @pytest.mark.parametrize("path", ["nothing", "order.items[9]", "objective.x", "order.items.x", "a..b"])
 def test_with_no_part_that_resolves_the_whole_state_is_read(path):
-    subject = STATE.subject(f"Is (`{path}`) there?")
-    assert "objective: Find fees" in subject.passage
-    assert "gift: true" in subject.passage
-    assert subject.question == f"Is (`{path}`) there?"
+    excerpt = STATE.excerpt_for(f"Is (`{path}`) there?")
+    assert "objective: Find fees" in excerpt.passage
+    assert "gift: true" in excerpt.passage
+    assert excerpt.question == f"Is (`{path}`) there?"
 
 
 def test_several_parts_go_by_their_keys_and_never_by_an_id():
-    subject = STATE.subject("Does `following.s12` confirm `statements.s12`?")
-    assert subject.passage == 'Following: "Carried."\nStatements: "Dues rise."'
-    assert subject.question == "Does the following confirm the statements?"
-    assert STATE.subject("Does `following.s12` confirm `statements.s1`?") == subject
+    excerpt = STATE.excerpt_for("Does `following.s12` confirm `statements.s12`?")
+    assert excerpt.passage == 'Following: "Carried."\nStatements: "Dues rise."'
+    assert excerpt.question == "Does the following confirm the statements?"
+    assert STATE.excerpt_for("Does `following.s12` confirm `statements.s1`?") == excerpt
 
 
 def test_parts_under_one_key_are_numbered():
-    subject = STATE.subject("Is `statements.s12` like `statements.s1`?")
-    assert subject.question == "Is the statements 1 like the statements 2?"
+    excerpt = STATE.excerpt_for("Is `statements.s12` like `statements.s1`?")
+    assert excerpt.question == "Is the statements 1 like the statements 2?"
