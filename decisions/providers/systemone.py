@@ -34,28 +34,28 @@ Content = str | dict[str, Any] | list[Any]
 
 
 # Below, `fail_fast` keeps the refusal of a large request quick: pydantic would otherwise list every fault.
-class QuestionPart(BaseModel, json_schema_extra={"additionalProperties": False}):
-    """An object inside `questions`. Its unknown fields are refused by `read_request`, and otherwise ignored."""
+class QuestionDocument(BaseModel, json_schema_extra={"additionalProperties": False}):
+    """A question as JSON. Its unknown fields are refused by `read_request`, and otherwise ignored."""
 
 
-class ChoiceDocument(QuestionPart, title="choice"):
+class ChoiceDocument(QuestionDocument, title="choice"):
     type: Literal["choice"]
     instructions: Content | None = None
     criteria: dict[str, Content | None] = Field(min_length=1, fail_fast=True)
 
 
-class ScoreDocument(QuestionPart, title="score"):
+class ScoreDocument(QuestionDocument, title="score"):
     type: Literal["score"]
     instructions: Content | None = None
     criteria: list[Content] = Field(min_length=1, fail_fast=True)
 
 
-class NoulCriteria(QuestionPart):
+class NoulCriteria(BaseModel, extra="forbid"):
     true: Content | None = None
     false: Content | None = None
 
 
-class NoulDocument(QuestionPart, title="noul"):
+class NoulDocument(QuestionDocument, title="noul"):
     type: Literal["noul"]
     instructions: Content | None = None
     criteria: NoulCriteria | None = Field(default=None, validate_default=True)
@@ -108,6 +108,8 @@ def request_schema() -> Any:
             return [written_out(item) for item in part] if isinstance(part, list) else part
         if "$ref" in part:
             return written_out(definitions[part["$ref"].rpartition("/")[2]])
+        if "const" in part:  # It needs neither a type nor a title.
+            return {"const": part["const"]}
         return {key: written_out(value) for key, value in part.items() if key != "discriminator"}
 
     return written_out(schema)
