@@ -24,7 +24,7 @@ def first_administrator_path() -> str | None:
 
 @transaction.atomic
 def invitation_path(user: User | None) -> str:
-    """Replaces the user's earlier link, if there was one."""
+    """Makes a link that replaces any earlier one, and returns its path. With no user, it creates an administrator."""
     secret = new_secret()
     Invitation.objects.filter(user=user).delete()
     Invitation.objects.create(user=user, digest=digest_of(secret), expires_at=timezone.now() + VALID_FOR)
@@ -32,6 +32,7 @@ def invitation_path(user: User | None) -> str:
 
 
 def open_invitations(secret: str) -> QuerySet[Invitation]:
+    """Finds the invitation with this secret, if it can still be used."""
     invitations = Invitation.objects.filter(digest=digest_of(secret), expires_at__gt=timezone.now())
     invitations = invitations.exclude(user__is_active=False)
     return invitations.exclude(user=None) if has_administrator() else invitations

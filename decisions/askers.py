@@ -1,4 +1,4 @@
-"""All that `decisions` knows of its callers."""
+"""Who asks for a decision and why, as plain values, so that `decisions` need not import `agents`."""
 
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Asker:
-    """An agent, with its own provider account if it has one."""
+    """The agent that asks, with its own provider account if it has one."""
 
     agent_id: int
     name: str

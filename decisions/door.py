@@ -1,4 +1,4 @@
-"""The one way to ask for a decision."""
+"""`decide` is the one way to ask a model for a decision, so every call is checked and recorded on the ledger."""
 
 import asyncio
 from contextlib import suppress
@@ -13,11 +13,13 @@ from decisions.database import in_db_thread
 from decisions.errors import AuditError, CallFailed, DecisionError, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
-from decisions.routing import Route, forget_builtin_server, resolve_native_route, resolve_route
+from decisions.routing import Route, forget_builtin_server, route_for
 
 
 @dataclass(frozen=True)
 class Decision:
+    """An answered call: its ledger row, the answer to each question, and the provider's reply as it came."""
+
     call: Call
     answers: Answers
     response: bytes
@@ -37,7 +39,8 @@ async def decide(
     foreign_names: bool = False,
 ) -> Decision:
     """
-    Resolves the route, admits the call, commits the request, sends it once, checks the reply and commits the outcome.
+    Asks `questions` about `state`. It finds the route, checks the limits and the spend cap, commits the request to
+    the ledger, sends it once, checks the reply and commits the outcome.
 
     A caller that has split its work by a route's limits passes that `route`. `patient` asks for the long deadline
     on a local model, and `deadline` tightens it. `foreign_names` says that the question ids and option names were
@@ -46,7 +49,7 @@ async def decide(
     Raises NoRoute, CallFailed or AuditError. The error's `call_id` is its ledger row, where there is one.
     """
     who = ledger.Attribution(asker, purpose, cause)
-    route = route or await _route_for(who, native_only=native_only)
+    route = route or await _find_route(who, native_only=native_only)
     route = route.patient() if patient else route
     route = route if deadline is None else route.within(deadline)
 
@@ -68,11 +71,10 @@ async def decide(
     return Decision(call, attempt.answers, attempt.body or b"")
 
 
-async def _route_for(who: ledger.Attribution, *, native_only: bool) -> Route:
+async def _find_route(who: ledger.Attribution, *, native_only: bool) -> Route:
+    """Returns the agent's route. A source that cannot be reached is recorded on the ledger as a refused call."""
     try:
-        if native_only:
-            return await resolve_native_route(who.asker, needed_by="This call")
-        return await resolve_route(who.asker)
+        return await route_for(who.asker, native_for="This call" if native_only else "")
     except CallFailed as failure:
         failure.call_id = (await in_db_thread(ledger.record_unroutable)(who, failure)).pk
         raise
@@ -81,6 +83,7 @@ async def _route_for(who: ledger.Attribution, *, native_only: bool) -> Route:
 
 
 async def _send_or_close(call: Call, route: Route, request: bytes, questions: Questions) -> Attempt:
+    """Sends the request. If the caller is cancelled meanwhile, records the call as interrupted."""
     try:
         return await send(route, request, questions)
     except asyncio.CancelledError:

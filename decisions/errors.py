@@ -1,4 +1,4 @@
-"""What can go wrong with a decision. None of these is a "no"."""
+"""What can go wrong with a decision. An error never means that the model answered "no"."""
 
 from enum import StrEnum
 
@@ -14,7 +14,7 @@ class ErrorKind(StrEnum):
 
 
 class DecisionError(Exception):
-    """The message is always in our own words, so it is safe to show, log and keep."""
+    """The base of these errors. Its message never quotes a request or reply, so it is safe to show, log and keep."""
 
     call_id: int | None = None
 
@@ -32,7 +32,7 @@ class CallFailed(DecisionError):
 
 
 class ModelLoading(CallFailed):
-    """The built-in model is on its way. Work that can wait should."""
+    """The built-in model is still loading. Work that can wait should try again."""
 
     def __init__(self, message: str) -> None:
         super().__init__(ErrorKind.UNREACHABLE, message)

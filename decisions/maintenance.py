@@ -1,4 +1,4 @@
-"""Keeps the ledger truthful and its bodies within their retention."""
+"""Upkeep of the ledger: fails calls whose process died, and deletes request and response bodies."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -14,7 +14,7 @@ from decisions.models import Call, CallBody, DecisionSettings, Outcome
 
 PRUNE_BATCH = 1000
 
-# Sent inside the transaction that removed them, for whoever keeps a copy that has to go too.
+# Sent inside the transaction that deletes bodies, so that any copy of them can be deleted too.
 bodies_removed = Signal()
 
 
@@ -23,12 +23,12 @@ def fail_abandoned_calls() -> int:
 
 
 def fail_pending_calls_of(cause: Cause) -> int:
-    """For whoever takes over interrupted work, and so knows that its calls will never be closed."""
+    """Fails the pending calls of interrupted work. A worker that takes it over knows that they will never close."""
     return _fail(Call.objects.filter(cause_kind=cause.kind, cause_id=cause.id))
 
 
 def prune_expired_bodies() -> int:
-    """Works in batches, each its own short transaction, so that new calls never wait on it."""
+    """Deletes bodies older than the retention setting, in short transactions so that new calls never wait."""
     days = DecisionSettings.load().body_retention_days
     if not days:
         return 0
@@ -41,7 +41,7 @@ def prune_expired_bodies() -> int:
 
 
 def remove_bodies_of(kind: str, ids: Iterable[int]) -> None:
-    """For deleting a run or a conversation: its calls stay, and what they quoted goes."""
+    """Deletes the bodies of the calls made for these runs or conversations. The calls themselves stay."""
     remove_bodies(Call.objects.filter(cause_kind=kind, cause_id__in=ids, pruned_at=None))
 
 

@@ -1,4 +1,4 @@
-"""Who answers for an agent, with which model, and who pays."""
+"""Works out an agent's route: which server answers its questions, with which model, and who pays."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,15 +11,22 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import Error
 
-from decisions import catalog
 from decisions.askers import Asker
-from decisions.catalog import Limits, Source
 from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind, ModelLoading, NoRoute
+from decisions.limits import (
+    DEADLINE_SECONDS,
+    PATIENT_DEADLINE_SECONDS,
+    TEXT_DEADLINE_SECONDS,
+    TEXT_LIMITS,
+    Limits,
+    passes_within,
+)
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.providers.listing import listed_models
 from decisions.providers.wires import CLASSIFIER, SYSTEM_ONE, Wire
 from decisions.secrets import builtin_key, unseal
+from decisions.sources import HOSTED_SOURCES, Source
 
 NOBODY = "Nobody: it is free"
 MODEL_POLL_SECONDS = 0.5
@@ -27,7 +34,9 @@ MODEL_POLL_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Route:
-    source: Source | None  # None for a text classifier.
+    """Where a call is sent, and on what terms."""
+
+    source: Source | None  # None for a text classifier: an ordinary chat model, prompted to pick an option.
     provider: str
     payer: str
     model: str
@@ -35,13 +44,14 @@ class Route:
     key: str = field(repr=False)
     declared_limits: Limits
     price: Decimal | None  # Dollars per million input tokens.
-    local: bool = False
-    deadline: float = catalog.DEADLINE_SECONDS
+    local: bool = False  # The model runs on the operator's own hardware.
+    deadline: float = DEADLINE_SECONDS
     logprobs: bool = False
     wire: Wire = SYSTEM_ONE
 
     @property
     def native(self) -> bool:
+        """Whether a decision model answers, and not a text classifier."""
         return self.source is not None
 
     @property
@@ -50,16 +60,17 @@ class Route:
 
     @property
     def limits(self) -> Limits:
+        """The declared limits and, on the built-in model, the number of passes that fit the deadline."""
         if not self.builtin:
             return self.declared_limits
-        return replace(self.declared_limits, passes=catalog.passes_within(self.deadline))
+        return replace(self.declared_limits, passes=passes_within(self.deadline))
 
     def patient(self) -> "Route":
-        """For work that nobody waits on by the second: a model on one's own hardware gets the long deadline."""
-        return replace(self, deadline=max(self.deadline, catalog.PATIENT_DEADLINE_SECONDS)) if self.local else self
+        """Returns this route with the long deadline if its model is local. For work in the background."""
+        return replace(self, deadline=max(self.deadline, PATIENT_DEADLINE_SECONDS)) if self.local else self
 
     def within(self, seconds: float) -> "Route":
-        """A caller may tighten the deadline, never widen it."""
+        """Returns this route with a deadline of at most `seconds`."""
         return replace(self, deadline=min(self.deadline, seconds))
 
 
@@ -82,8 +93,9 @@ async def route_for(
     Raises NoRoute for what an operator must set up, and CallFailed when the chosen source cannot be reached.
     """
     while True:
+        chosen = role or await DecisionSettings.aload()
         try:
-            route = await resolve_route(asker, role)
+            route = await _native_route(asker, chosen) or _text_route(asker, chosen)
             break
         except ModelLoading:
             if not wait:
@@ -100,39 +112,27 @@ async def route_for(
 
 
 async def resolve_route(asker: Asker, role: DecisionSettings | None = None) -> Route:
-    """
-    The agent's native route, else its text classifier. `role` stands in for the saved settings, for a preview.
-    Raises NoRoute for what an operator must set up, and CallFailed when the chosen source cannot be reached.
-    """
-    role = role or await DecisionSettings.aload()
-    if not role.enabled:
-        return _text_route(asker, role, because="The Decision role is off")
-    if role.source != Source.AUTOMATIC:
-        return await explicit_route(role)
-    return await _automatic_route(asker) or _text_route(asker, role, because="Automatic found no decision model")
+    return await route_for(asker, role=role)  # A released name.
 
 
 async def resolve_native_route(asker: Asker, *, needed_by: str) -> Route:
-    return await route_for(asker, native_for=needed_by)
+    return await route_for(asker, native_for=needed_by)  # A released name.
 
 
 async def explicit_route(role: DecisionSettings) -> Route:
-    """The route of a source that is the same for every agent."""
-    match Source(role.source):
+    """Returns the route to the chosen source. Every source but Automatic has one route for all agents."""
+    match source := Source(role.source):
         case Source.BUILTIN:
             return await _builtin_route()
-        case Source.TYPESAFE:
-            return _hosted_route(Source.TYPESAFE, role.typesafe_model, role.sealed_typesafe_key)
-        case Source.OPENROUTER:
-            return _hosted_route(Source.OPENROUTER, role.openrouter_model, role.sealed_openrouter_key)
         case Source.SELF_HOSTED:
             return await _self_hosted_route(role)
         case Source.AUTOMATIC:
             raise NoRoute("Automatic uses each agent's own account, so it has no single route.")
+    return _hosted_route(source, getattr(role, source.model_setting), getattr(role, source.key_setting))
 
 
 def builtin_status() -> BuiltinServer:
-    """The announced server, or an unsaved stand-in that says why there is none."""
+    """Returns the built-in model's server or, if none is running, an unsaved one whose `detail` says why."""
     if server := BuiltinServer.objects.current():
         return server
     if settings.BUILTIN_MODEL == "off":
@@ -143,9 +143,33 @@ def builtin_status() -> BuiltinServer:
 
 
 def forget_builtin_server(route: Route) -> None:
-    """Makes callers wait for a server that went away, not fail on it. One that is alive announces itself again."""
+    """Deletes the row of a server that stopped answering, so that callers wait. A live one writes its row again."""
     with suppress(Error):
         BuiltinServer.objects.filter(url=route.url.removesuffix("/v1/systemone")).delete()
+
+
+async def _native_route(asker: Asker, role: DecisionSettings) -> Route | None:
+    if not role.enabled:
+        return None
+    return await (_automatic_route(asker) if role.source == Source.AUTOMATIC else explicit_route(role))
+
+
+def _route_to(source: Source, base_url: str, *, model: str, key: str, payer: str) -> Route:
+    """Builds a route from the source's row in the table."""
+    entry = source.entry
+    model = model or entry.default_model
+    return Route(
+        source=source,
+        provider=entry.provider,
+        payer=payer,
+        model=model,
+        url=f"{base_url}/systemone",
+        key=key,
+        declared_limits=entry.limits,
+        price=entry.price(model),
+        local=source not in HOSTED_SOURCES,
+        wire=entry.wire,
+    )
 
 
 async def _builtin_route() -> Route:
@@ -157,78 +181,50 @@ async def _builtin_route() -> Route:
     # A running server that is off has not noticed yet that it has become the source.
     if server.state != BuiltinServer.State.READY:
         raise ModelLoading("The built-in model is still loading.")
-    entry = catalog.BUILTIN
-    return Route(
-        source=Source.BUILTIN,
-        provider=entry.provider,
-        payer=NOBODY,
-        model=entry.default_model,
-        url=f"{server.url}/v1/systemone",
-        key=builtin_key(),
-        declared_limits=entry.limits,
-        price=catalog.FREE,
-        local=True,
-    )
+    return _route_to(Source.BUILTIN, f"{server.url}/v1", model="", key=builtin_key(), payer=NOBODY)
 
 
 def _hosted_route(source: Source, model: str, sealed_key: str, *, owner: str = "The installation") -> Route:
-    entry, root = {
-        Source.TYPESAFE: (catalog.TYPESAFE, settings.TYPESAFE_URL),
-        Source.OPENROUTER: (catalog.OPENROUTER, settings.OPENROUTER_URL),
-    }[source]
+    key_name = f"{source.entry.provider} key"
     if not sealed_key:
-        raise NoRoute(f"{owner} has no {entry.provider} key yet.")
-    model = model or entry.default_model
-    return Route(
-        source=source,
-        provider=entry.provider,
-        payer=f"{owner}'s {entry.provider} key",
-        model=model,
-        url=f"{root}/v1/systemone",
-        key=unseal(sealed_key),
-        declared_limits=entry.limits,
-        price=entry.price(model),
-    )
+        raise NoRoute(f"{owner} has no {key_name} yet.")
+    return _route_to(source, _base_url(source), model=model, key=unseal(sealed_key), payer=f"{owner}'s {key_name}")
+
+
+def _base_url(hosted: Source) -> str:
+    """Returns the service's URL with /v1. A Django setting such as TYPESAFE_URL replaces the table's, as in tests."""
+    return f"{getattr(settings, f'{hosted.name}_URL', hosted.entry.url)}/v1"
 
 
 async def _self_hosted_route(role: DecisionSettings) -> Route:
     if not role.self_hosted_url:
         raise NoRoute("The self-hosted source has no URL yet.")
-    base, key = f"{role.self_hosted_url}/v1", unseal(role.sealed_self_hosted_key)
-    model = role.self_hosted_model or (await listed_models(base, key)).first_decision_model
+    base_url, key = f"{role.self_hosted_url}/v1", unseal(role.sealed_self_hosted_key)
+    model = role.self_hosted_model or (await listed_models(base_url, key)).first_decision_model
     if not model:
         raise NoRoute("The self-hosted endpoint lists no decision model. Enter the model's name.")
-    entry = catalog.SELF_HOSTED
-    return Route(
-        source=Source.SELF_HOSTED,
-        provider=entry.provider,
-        payer="Nobody: your own server",
-        model=model,
-        url=f"{base}/systemone",
-        key=key,
-        declared_limits=entry.limits,
-        price=entry.price(model),
-        local=True,
-        deadline=role.self_hosted_deadline,
-    )
+    route = _route_to(Source.SELF_HOSTED, base_url, model=model, key=key, payer="Nobody: your own server")
+    return replace(route, deadline=role.self_hosted_deadline)
 
 
 async def _automatic_route(asker: Asker) -> Route | None:
+    """Returns a route through the agent's own provider, if that serves a decision model."""
     if not asker.provider_url:
         return None
-    if asker.provider_url == f"{settings.OPENROUTER_URL}/v1":
-        route = _hosted_route(Source.OPENROUTER, "", asker.sealed_provider_key, owner=asker.name)
+    hosted = next((source for source in HOSTED_SOURCES if _base_url(source) == asker.provider_url), None)
+    if hosted is Source.OPENROUTER:
+        route = _hosted_route(hosted, "", asker.sealed_provider_key, owner=asker.name)
         return replace(route, source=Source.AUTOMATIC)
     account = _own_account(asker)
     model = (await listed_models(asker.provider_url, account.key)).first_decision_model
     if not model:
         return None
-    if asker.provider_url == f"{settings.TYPESAFE_URL}/v1":
-        account = replace(account, declared_limits=catalog.TYPESAFE.limits, price=catalog.TYPESAFE.price(model))
-    return replace(account, model=model)
+    entry = (hosted or Source.AUTOMATIC).entry
+    return replace(account, model=model, declared_limits=entry.limits, price=entry.price(model))
 
 
-def _text_route(asker: Asker, role: DecisionSettings, *, because: str) -> Route:
+def _text_route(asker: Asker, role: DecisionSettings) -> Route:
+    because = "Automatic found no decision model" if role.enabled else "The Decision role is off"
     if not asker.provider_url:
         raise NoRoute(f"{because}, and {asker.name} has no provider for a text classifier.")
     model = role.text_model or asker.fast_model
@@ -239,27 +235,18 @@ def _text_route(asker: Asker, role: DecisionSettings, *, because: str) -> Route:
         source=None,
         model=model,
         url=f"{asker.provider_url}/chat/completions",
-        declared_limits=catalog.TEXT_LIMITS,
-        deadline=catalog.TEXT_DEADLINE_SECONDS,
+        declared_limits=TEXT_LIMITS,
+        deadline=TEXT_DEADLINE_SECONDS,
         logprobs=asker.logprobs,
         wire=CLASSIFIER,
     )
 
 
 def _own_account(asker: Asker) -> Route:
-    """The agent's own provider, still without a model. The catalog has no price for it."""
-    host = urlsplit(asker.provider_url).hostname or ""
-    return Route(
-        source=Source.AUTOMATIC,
-        provider=host,
-        payer=f"{asker.name}'s own account",
-        model="",
-        url=f"{asker.provider_url}/systemone",
-        key=unseal(asker.sealed_provider_key),
-        declared_limits=catalog.PORTABLE_LIMITS,
-        price=None,
-        local=_is_own_hardware(host),
-    )
+    """Returns a route to the agent's own provider, with no model or price yet."""
+    host, key = urlsplit(asker.provider_url).hostname or "", unseal(asker.sealed_provider_key)
+    route = _route_to(Source.AUTOMATIC, asker.provider_url, model="", key=key, payer=f"{asker.name}'s own account")
+    return replace(route, provider=host, local=_is_own_hardware(host))
 
 
 def _is_own_hardware(host: str) -> bool:

@@ -1,4 +1,4 @@
-"""Provider keys at rest, sealed under the installation's secret key."""
+"""Encrypts ("seals") provider keys for storage, under the installation's secret key."""
 
 import base64
 
@@ -29,7 +29,7 @@ def unseal(sealed: str) -> str:
 
 
 def builtin_key() -> str:
-    """What a built-in model that listens beyond loopback asks of its callers."""
+    """Returns the bearer token that the built-in model's server requires when other machines can reach it."""
     return salted_hmac("meshsite.builtin-model", "bearer", algorithm="sha256").hexdigest()
 
 

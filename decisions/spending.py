@@ -1,6 +1,5 @@
 """What a call costs, and whether an agent may still afford it."""
 
-from datetime import datetime
 from decimal import Decimal
 
 from django.db import connection
@@ -15,8 +14,8 @@ from decisions.providers.usage import Usage
 from decisions.routing import Route
 
 MILLION = 1_000_000
-FIXED_TOKENS = 300
-ADMISSION_LOCKS = 0x4D53
+FIXED_TOKENS = 300  # Allows for what a provider adds to every request.
+ADMISSION_LOCKS = 0x4D53  # With an agent's id, names that agent's advisory lock in PostgreSQL.
 
 
 def cost_of(route: Route, usage: Usage) -> Decimal | None:
@@ -28,19 +27,23 @@ def cost_of(route: Route, usage: Usage) -> Decimal | None:
 
 
 def most_it_can_cost(route: Route, request: bytes) -> Decimal:
-    """A token is at least a byte, so the real cost cannot overrun this."""
+    """Returns an upper bound on a request's cost. It holds because a token is at least one byte."""
     return (route.price or Decimal(0)) * (FIXED_TOKENS + len(request)) / MILLION
 
 
 def spent_today(agent_id: int) -> Decimal:
-    """Calls of unknown cost, pending ones among them, count with what was reserved for them."""
-    calls = Call.objects.filter(agent_id=agent_id, created_at__gte=_midnight())
+    """Returns the dollars spent since midnight UTC. A call whose cost is not known counts with its reservation."""
+    midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    calls = Call.objects.filter(agent_id=agent_id, created_at__gte=midnight)
     total: Decimal = calls.aggregate(total=Sum(Coalesce("cost", "reserved"), default=Decimal(0)))["total"]
     return total
 
 
 def cap_objection(asker: Asker, route: Route, estimate: Decimal) -> CallFailed | None:
-    """Call it in the transaction that writes the reservation: its lock makes concurrent admissions take turns."""
+    """
+    Returns the error to refuse a call with, if it could pass the agent's daily cap. Call this in the transaction
+    that writes the call's reservation: it takes a lock, so that calls made at the same time are counted in turn.
+    """
     cap = asker.daily_spend_cap
     if cap is None or (route.local and not route.price):
         return None
@@ -51,7 +54,3 @@ def cap_objection(asker: Asker, route: Route, estimate: Decimal) -> CallFailed |
     if spent_today(asker.agent_id) + estimate > cap:
         return CallFailed(ErrorKind.SPEND_CAP, f"The call could pass the agent's daily cap of ${cap.normalize():f}.")
     return None
-
-
-def _midnight() -> datetime:
-    return timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)

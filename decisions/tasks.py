@@ -1,3 +1,5 @@
+"""The periodic jobs that run `decisions.maintenance`."""
+
 from procrastinate.contrib.django import app
 
 from decisions import maintenance

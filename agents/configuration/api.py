@@ -1,29 +1,135 @@
-"""The Decision settings and the agents, over the API."""
+"""The API for the decision settings and the agents. Schemas check types only; the pages' forms check the values."""
 
-from typing import Any
+from decimal import Decimal
+from typing import Annotated, Any
 
 from django.forms import model_to_dict
-from ninja import Router, Status
+from ninja import Router, Schema, Status
 from ninja.errors import HttpError
+from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, StrictInt, StringConstraints, create_model
+from pydantic.json_schema import SkipJsonSchema
 
 from agents.access import Need, agent_for, agents_for, require_administrator, require_role
-from agents.configuration.agent import AgentForm
-from agents.configuration.changes import ChangeForm
-from agents.configuration.role import RoleForm
+from agents.configuration.agents import AgentForm
+from agents.configuration.decision_settings import KEYS, DecisionSettingsForm
+from agents.configuration.forms import ChangeForm
 from agents.configuration.routes import EffectiveRoute, route_of, routes_of, wait_for
-from agents.configuration.schemas import (
-    AgentChanges,
-    AgentOut,
-    ConnectionTest,
-    InvalidInput,
-    NewAgent,
-    RoleChanges,
-    RoleOut,
-)
-from agents.models import Agent
-from agents.web.api import Problem, TokenRequest, invalid
+from agents.models import Agent, Mode
+from agents.web.api import Input, Problem, TokenRequest, invalid
 from decisions.models import DecisionSettings
 from decisions.probe import ProbeResult, probe, why_untestable
+from decisions.sources import HOSTED_SOURCES, Source
+
+NewKey = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None
+Unpublished = Annotated[Any, SkipJsonSchema()]
+KEY = "Write-only. Left out keeps the stored key; null removes it."
+
+
+def _kept(description: str | None = None) -> Any:
+    """A field that stays as it is when left out. A factory keeps the placeholder out of the published schema."""
+    return Field(default_factory=lambda: None, description=description)
+
+
+def _read_only() -> Any:
+    """A field that is ignored, so that a client can send back what it was given."""
+    return Field(None, exclude=True)
+
+
+def _key_is_set(source: Source) -> Any:
+    """A field that says whether the source has a stored key, and never what it is."""
+    return Annotated[bool, BeforeValidator(bool), Field(validation_alias=source.key_setting)]
+
+
+# The fields that each source in the table adds to `RoleOut` and `RoleChanges`.
+_shown_fields: dict[str, Any] = {
+    **{source.model_setting: str for source in HOSTED_SOURCES},
+    **{f"{source}_key_set": _key_is_set(source) for source in KEYS},
+}
+_changeable_fields: dict[str, Any] = {
+    **{source.model_setting: (str | None, _kept("Blank means the declared default.")) for source in HOSTED_SOURCES},
+    **{key.field: (NewKey, _kept(KEY)) for key in KEYS.values()},
+    **{f"{source}_key_set": (Unpublished, _read_only()) for source in KEYS},
+}
+
+
+class RoleOut(create_model("SourcesOut", __base__=Schema, **_shown_fields)):  # type: ignore[misc]
+    enabled: bool
+    source: Source
+    self_hosted_url: str
+    self_hosted_model: str
+    self_hosted_deadline: float
+    text_model: str
+    body_retention_days: int
+
+
+class RoleChanges(create_model("SourceChanges", __base__=Input, **_changeable_fields)):  # type: ignore[misc]
+    enabled: StrictBool = _kept()
+    source: Source = _kept()
+    self_hosted_url: str | None = _kept("The root, without /v1. Another origin drops the key unless it is sent too.")
+    self_hosted_model: str | None = _kept("Blank means the first decision model that the server lists.")
+    self_hosted_deadline: StrictFloat = _kept("Seconds.")
+    text_model: str | None = _kept("Blank means each agent's fast model.")
+    body_retention_days: StrictInt = _kept("0 keeps bodies for good; otherwise 1 to 3650.")
+
+
+class ConnectionTest(Schema):
+    ok: bool
+    detail: str
+    model: str | None
+    latency_ms: int | None
+
+
+class AgentOut(Schema):
+    slug: str
+    name: str
+    provider_url: str
+    provider_key_set: bool
+    provider_logprobs: bool
+    primary_model: str
+    fast_model: str
+    heartbeat_model: str
+    capture: Mode
+    model_selection: Mode
+    commitments: bool
+    dreaming: bool
+    daily_spend_cap: float | None
+    archived: bool
+    route: EffectiveRoute
+
+
+class AgentChanges(Input):
+    slug: str = _kept("Cannot be changed.")
+    name: str = _kept()
+    provider_url: str | None = _kept("With /v1. Another origin drops the key unless it is sent too.")
+    provider_api_key: NewKey = _kept(KEY)
+    provider_logprobs: StrictBool = _kept()
+    primary_model: str | None = _kept()
+    fast_model: str | None = _kept()
+    heartbeat_model: str | None = _kept()
+    capture: Mode = _kept()
+    model_selection: Mode = _kept()
+    commitments: StrictBool = _kept()
+    dreaming: StrictBool = _kept()
+    daily_spend_cap: Decimal | None = _kept("Dollars per UTC day; null for no cap. Administrators only.")
+    archived: StrictBool = _kept()
+    provider_key_set: Unpublished = _read_only()
+    route: Unpublished = _read_only()
+
+
+class NewAgent(AgentChanges):
+    slug: str
+    name: str = _kept("Left out means the slug.")
+
+
+class FieldProblem(Schema):
+    type: str
+    loc: list[str | int] = Field(description="Ends with the field's name.")
+    msg: str
+
+
+class InvalidInput(Schema):
+    detail: list[FieldProblem]
+
 
 router = Router(tags=["Settings"])
 
@@ -43,7 +149,8 @@ def read_decision_settings(request: TokenRequest) -> DecisionSettings:
 def change_decision_settings(request: TokenRequest, changes: RoleChanges) -> DecisionSettings:
     """For administrators. What is left out stays as it is."""
     require_administrator(request.user)
-    _submit(RoleForm.amending(DecisionSettings.load(), changes.model_dump(exclude_unset=True), by=request.user))
+    role = DecisionSettings.load()
+    _submit(DecisionSettingsForm.amending(role, changes.model_dump(exclude_unset=True), by=request.user))
     return DecisionSettings.load()
 
 

@@ -1,18 +1,25 @@
-"""Inviting people, and changing what they may do."""
+"""Settings, People: inviting people, and changing what they may do."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
 
-from agents.invitations import invitation_path
+from agents.access import SignedInRequest, require_administrator
+from agents.invitations import VALID_FOR, invitation_path
 from agents.live import EVERYONE, announce
 from agents.models import Agent, Event, Membership, Role
 
@@ -25,6 +32,8 @@ class LastAdministrator(Exception):
 
 
 class AccessForm(forms.Form):
+    """Sets whether someone is an administrator, and their role on each agent."""
+
     administrator = forms.BooleanField(
         required=False, help_text="Does everything on every agent, changes the installation's settings, grants roles."
     )
@@ -64,7 +73,7 @@ class InviteForm(AccessForm):
 
     @transaction.atomic
     def invite(self, *, by: User) -> tuple[User, str]:
-        """The new person, and the path of their one-time link."""
+        """Creates the person. Returns them and the path of their one-time link."""
         person = User.objects.create_user(self.cleaned_data["username"])
         Event.log(by, "invited someone", person.username)
         self.grant(person, by=by)
@@ -79,7 +88,7 @@ def new_link(person: User, *, by: User | None) -> str:
 
 @transaction.atomic
 def deactivate(person: User, *, by: User) -> None:
-    """Sessions, tokens and links end for good, so that reactivating someone revives no old secret."""
+    """Stops someone signing in. Their sessions, tokens and links end for good, even if they are reactivated."""
     _keep_an_administrator_besides(person)
     User.objects.filter(pk=person.pk).update(is_active=False)
     person.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
@@ -119,9 +128,76 @@ def _set_role(person: User, agent: Agent, role: str, *, by: User) -> None:
 
 
 def _keep_an_administrator_besides(person: User) -> None:
-    """The lock makes two administrators who remove each other take turns. An unused invitation does not count."""
+    """Raises LastAdministrator unless another administrator can sign in."""
+    # The lock makes two administrators who remove each other take turns.
     administrators = User.objects.filter(is_superuser=True, is_active=True).order_by("pk").select_for_update()
     everyone = list(administrators)
     others = [user for user in everyone if user != person and user.has_usable_password()]
     if person in everyone and not others:
         raise LastAdministrator(person)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def people_list(request: SignedInRequest) -> HttpResponse:
+    require_administrator(request.user)
+    form = InviteForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        return _show_link(request, *form.invite(by=request.user))
+    everyone = User.objects.order_by("-is_active", "username").prefetch_related("memberships__agent")
+    return render(request, "settings/people.html", {"people": everyone, "form": form})
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def person_page(request: SignedInRequest, id: int) -> HttpResponse:
+    person = _person(request, id)
+    form = AccessForm(request.POST if request.method == "POST" else None, person=person)
+    if form.is_valid():
+        try:
+            form.grant(person, by=request.user)
+        except LastAdministrator as refusal:
+            form.add_error("administrator", str(refusal))
+        else:
+            messages.success(request, f"Saved what {person.username} may do.")
+            return redirect("settings" if person == request.user else "settings-people")
+    return render(request, "settings/person.html", {"person": person, "form": form})
+
+
+@require_POST
+@never_cache
+def new_link_page(request: SignedInRequest, id: int) -> HttpResponse:
+    person = _person(request, id)
+    if not person.is_active:
+        messages.error(request, f"Reactivate {person.username} first.")
+        return redirect("settings-person", id)
+    return _show_link(request, person, new_link(person, by=request.user))
+
+
+@require_POST
+def deactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
+    person = _person(request, id)
+    try:
+        deactivate(person, by=request.user)
+        messages.success(request, f"{person.username} can no longer sign in, and their tokens are revoked.")
+    except LastAdministrator as refusal:
+        messages.error(request, str(refusal))
+    return redirect("settings-person", id)
+
+
+@require_POST
+def reactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
+    person = _person(request, id)
+    reactivate(person, by=request.user)
+    messages.success(request, f"{person.username} can sign in again.")
+    return redirect("settings-person", id)
+
+
+def _person(request: SignedInRequest, id: int) -> User:
+    require_administrator(request.user)
+    return get_object_or_404(User, pk=id)
+
+
+def _show_link(request: SignedInRequest, person: User, path: str) -> HttpResponse:
+    """Shows a one-time link. Only its hash is stored, so it cannot be shown again."""
+    link = settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return render(request, "settings/link.html", {"person": person, "secret": link, "days": VALID_FOR.days})

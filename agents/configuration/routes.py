@@ -1,4 +1,4 @@
-"""Each agent's effective route, as the pages and the API report it. Nothing here holds a key."""
+"""Describes each agent's route for the pages and the API, without its key."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
@@ -9,20 +9,19 @@ from asgiref.sync import async_to_sync
 from django.db import connection
 
 from agents.models import Agent
-from decisions import catalog
-from decisions.catalog import SOURCE_LABELS, Source
 from decisions.errors import DecisionError
 from decisions.models import DecisionSettings
 from decisions.providers.listing import listed_models
-from decisions.routing import NOBODY, resolve_route
+from decisions.routing import NOBODY, route_for
 from decisions.secrets import unseal
+from decisions.sources import Source
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class EffectiveRoute:
-    """`problem` says why a call made now would get no answer."""
+    """Where an agent's calls would go now. `problem` says why they would get no answer."""
 
     kind: Literal["native", "text", "none"]
     source: Source | None = None
@@ -33,7 +32,7 @@ class EffectiveRoute:
 
 
 def wait_for(work: Callable[[], Awaitable[T]]) -> T:
-    """Waits for providers from a view, without keeping a database connection from others meanwhile."""
+    """Runs async work from a view. It gives back the database connection first, since a provider can be slow."""
 
     async def wait() -> T:
         return await work()
@@ -47,24 +46,24 @@ def routes_of(agents: Iterable[Agent], role: DecisionSettings) -> list[tuple[Age
     if agents and role.enabled and role.source != Source.AUTOMATIC:
         shared = route_of(agents[0], role)
         return [(agent, shared) for agent in agents]
-    routes = wait_for(lambda: asyncio.gather(*(_resolve(agent, role) for agent in agents)))
+    routes = wait_for(lambda: asyncio.gather(*(_describe(agent, role) for agent in agents)))
     return list(zip(agents, routes, strict=True))
 
 
 def route_of(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
-    return wait_for(lambda: _resolve(agent, role))
+    return wait_for(lambda: _describe(agent, role))
 
 
 def known_not_to_serve(model: str) -> list[Agent]:
-    """The active agents whose provider lists its models, and not this one."""
+    """Returns the active agents whose provider lists its models, and not this one."""
     agents = list(Agent.objects.filter(archived=False).exclude(provider_url=""))
     lacking = wait_for(lambda: asyncio.gather(*(_lacks(agent, model) for agent in agents)))
     return [agent for agent, lacks in zip(agents, lacking, strict=True) if lacks]
 
 
-async def _resolve(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
+async def _describe(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
     try:
-        route = await resolve_route(agent.asker, role)
+        route = await route_for(agent.asker, role=role)
     except DecisionError as error:
         return replace(_intended(role), problem=str(error))
     found = EffectiveRoute("native" if route.native else "text", route.source, route.provider, route.model, route.payer)
@@ -74,16 +73,17 @@ async def _resolve(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
 
 
 def _intended(role: DecisionSettings) -> EffectiveRoute:
-    """As much as the settings alone say of a route that cannot be resolved."""
+    """Describes a route that could not be found, as far as the settings alone tell."""
     source = Source(role.source)
     if not role.enabled or source is Source.AUTOMATIC:
         return EffectiveRoute("none")
     if source is Source.BUILTIN:
-        return EffectiveRoute("native", source, catalog.BUILTIN.provider, catalog.BUILTIN.default_model, NOBODY)
-    return EffectiveRoute("native", source, SOURCE_LABELS[source])
+        return EffectiveRoute("native", source, source.entry.provider, source.entry.default_model, NOBODY)
+    return EffectiveRoute("native", source, source.entry.provider)
 
 
 async def _lacks(agent: Agent, model: str) -> bool:
+    """Whether the agent's provider lists its models and this is not among them."""
     try:
         listing = await listed_models(agent.provider_url, unseal(agent.sealed_provider_key))
     except DecisionError:

@@ -3,19 +3,19 @@ from datetime import timedelta
 from django.db import models
 from django.db.models.functions import Now
 
-SILENCE_MEANS_GONE = timedelta(seconds=15)
+HEARTBEAT_TIMEOUT = timedelta(seconds=15)
 
 
 class BuiltinServerQuerySet(models.QuerySet["BuiltinServer"]):
     def current(self) -> "BuiltinServer | None":
-        """The most useful server that is still announcing itself."""
+        """Returns the live server that is nearest to being ready, or None."""
         usefulness = BuiltinServer.State.values
-        alive = self.filter(seen_at__gt=Now() - SILENCE_MEANS_GONE).order_by("-seen_at")
+        alive = self.filter(seen_at__gt=Now() - HEARTBEAT_TIMEOUT).order_by("-seen_at")
         return min(alive, key=lambda server: usefulness.index(server.state), default=None)
 
 
 class BuiltinServer(models.Model):
-    """A built-in model process, as it announces itself to the machines that share this database."""
+    """A process that serves the built-in model. It keeps its row up to date, so that every machine can find it."""
 
     class State(models.TextChoices):
         READY = "ready"

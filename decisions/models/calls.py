@@ -18,6 +18,8 @@ class Outcome(models.TextChoices):
 
 
 class Call(models.Model):
+    """One request to a model: who asked, where it went, what came back and what it cost."""
+
     agent = models.ForeignKey("agents.Agent", on_delete=models.PROTECT, related_name="calls", db_index=False)
     purpose = models.CharField()
     # No foreign key: a call outlives the run, message or token that caused it.
@@ -73,7 +75,7 @@ class Call(models.Model):
 
 
 class CallBody(models.Model):
-    """Bytes, because `jsonb` reorders keys and rejects NUL, and option order is model input."""
+    """A call's exact request and response. They are bytes, because `jsonb` reorders keys and rejects NUL."""
 
     call = models.OneToOneField(Call, primary_key=True, on_delete=models.PROTECT, related_name="body")
     request = models.BinaryField()
@@ -84,7 +86,7 @@ class CallBody(models.Model):
 
 
 class Verdict(models.Model):
-    """What a caller made of one answer."""
+    """How a caller used one answer: the threshold that it applied, and what it did next."""
 
     call = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="verdicts")
     question = models.CharField()

@@ -1,21 +1,30 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from decisions.catalog import DEADLINE_SECONDS, SOURCE_LABELS, Source
 from decisions.database import in_db_thread
+from decisions.limits import DEADLINE_SECONDS
+from decisions.sources import SOURCE_LABELS, SOURCES_WITH_KEYS, Source
 
 MAX_RETENTION_DAYS = 3650
 MAX_DEADLINE_SECONDS = 300
 
 
+def source_choices() -> list[tuple[str, str]]:
+    """Lists the sources. Migrations name this function, not its result, so a new source needs none."""
+    return [(source.value, label) for source, label in SOURCE_LABELS.items()]
+
+
 class DecisionSettings(models.Model):
-    """The installation's Decision role. There is one row, and the `sealed_` columns hold ciphertext."""
+    """
+    The installation's choice of decision model (its "Decision role"). There is one row.
+
+    A source that takes a key has two attributes, such as `typesafe_model` and the encrypted `sealed_typesafe_key`.
+    Those that are not columns below are properties, kept in `source_settings`.
+    """
 
     id = models.SmallIntegerField(primary_key=True, default=1, editable=False)
     enabled = models.BooleanField("Use a decision model", default=True)
-    source = models.CharField(
-        choices=[(source.value, label) for source, label in SOURCE_LABELS.items()], default=Source.BUILTIN.value
-    )
+    source = models.CharField(choices=source_choices, default=Source.BUILTIN.value)
     typesafe_model = models.CharField(max_length=200, blank=True)
     sealed_typesafe_key = models.TextField(blank=True, editable=False)
     openrouter_model = models.CharField(max_length=200, blank=True)
@@ -26,11 +35,12 @@ class DecisionSettings(models.Model):
     self_hosted_deadline = models.FloatField(
         default=DEADLINE_SECONDS, validators=[MinValueValidator(0.1), MaxValueValidator(MAX_DEADLINE_SECONDS)]
     )
+    source_settings = models.JSONField(default=dict, db_default={}, blank=True, editable=False)
     text_model = models.CharField(max_length=200, blank=True)
     body_retention_days = models.PositiveSmallIntegerField(
         default=0, validators=[MaxValueValidator(MAX_RETENTION_DAYS)]
     )
-    # By purpose, where an administrator has departed from the purpose's default.
+    # The thresholds that an administrator has changed, by purpose.
     thresholds = models.JSONField(default=dict, blank=True)
 
     class Meta:
@@ -56,3 +66,19 @@ class DecisionSettings(models.Model):
     @property
     def uses_builtin(self) -> bool:
         return self.enabled and self.source == Source.BUILTIN
+
+
+def source_setting(name: str) -> property:
+    """Returns a property that keeps a string under `name` in `source_settings`."""
+
+    def store(row: DecisionSettings, value: str) -> None:
+        # A new dict, because a copy of the row shares the old one.
+        row.source_settings = row.source_settings | {name: value}
+
+    return property(lambda row: row.source_settings.get(name, ""), store)
+
+
+SOURCE_SETTINGS = [name for source in SOURCES_WITH_KEYS for name in (source.model_setting, source.key_setting)]
+for _name in SOURCE_SETTINGS:
+    if not hasattr(DecisionSettings, _name):
+        setattr(DecisionSettings, _name, source_setting(_name))

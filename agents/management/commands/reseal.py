@@ -5,9 +5,9 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import transaction
 from django.db.models import Model
 
-from agents.configuration.agent import AgentForm
-from agents.configuration.changes import Key
-from agents.configuration.role import RoleForm
+from agents.configuration.agents import AgentForm
+from agents.configuration.decision_settings import DecisionSettingsForm
+from agents.configuration.forms import StoredKey
 from agents.models import Agent, Event
 from decisions.models import DecisionSettings
 from decisions.secrets import UnreadableKey, seal, unseal
@@ -21,11 +21,11 @@ class Command(BaseCommand):
         with transaction.atomic():
             for row, key in _stored_keys():
                 try:
-                    setattr(row, key.column, seal(unseal(getattr(row, key.column))))
+                    setattr(row, key.attribute, seal(unseal(getattr(row, key.attribute))))
                 except UnreadableKey:
                     unreadable.append(f"{key.label} ({row})")
                 else:
-                    row.save(update_fields=[key.column])
+                    row.save()
                     resealed += 1
             summary = f"Resealed {resealed} of {resealed + len(unreadable)} stored keys."
             Event.log(None, "resealed the stored keys", summary)
@@ -37,7 +37,8 @@ class Command(BaseCommand):
             )
 
 
-def _stored_keys() -> Iterator[tuple[Model, Key]]:
-    for rows, keys in ((DecisionSettings.objects, RoleForm.keys), (Agent.objects, AgentForm.keys)):
+def _stored_keys() -> Iterator[tuple[Model, StoredKey]]:
+    """Yields each key that is set, with its row, which it locks."""
+    for rows, keys in ((DecisionSettings.objects, DecisionSettingsForm.keys), (Agent.objects, AgentForm.keys)):
         for row in rows.select_for_update(no_key=True):
-            yield from ((row, key) for key in keys if getattr(row, key.column))
+            yield from ((row, key) for key in keys if getattr(row, key.attribute))

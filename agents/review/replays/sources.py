@@ -4,21 +4,21 @@ import hashlib
 from copy import copy
 
 from agents.models import Agent
-from decisions.catalog import SOURCE_LABELS, Source
 from decisions.database import in_db_thread
 from decisions.errors import ModelLoading, NoRoute
 from decisions.models import BuiltinServer, DecisionSettings
-from decisions.routing import Route, builtin_status, explicit_route, resolve_route
+from decisions.routing import Route, builtin_status, explicit_route, route_for
+from decisions.sources import HOSTED_SOURCES, SOURCE_LABELS, Source
 
 CURRENT = "current"
 
 
 def saved_sources() -> dict[str, str]:
+    """Returns the label of each source that is set up but not in use, by its name."""
     role = DecisionSettings.load()
     saved = {
         Source.BUILTIN: True,
-        Source.TYPESAFE: role.sealed_typesafe_key,
-        Source.OPENROUTER: role.sealed_openrouter_key,
+        **{source: getattr(role, source.key_setting) for source in HOSTED_SOURCES},
         Source.SELF_HOSTED: role.self_hosted_url,
     }
     in_use = role.source if role.enabled else None
@@ -26,10 +26,10 @@ def saved_sources() -> dict[str, str]:
 
 
 async def route_to(source: str, agent: Agent) -> Route:
-    """Raises NoRoute or CallFailed. No setting changes: the source is tried on a copy."""
+    """Returns the route to a saved source, or to CURRENT, and changes no setting. Raises NoRoute or CallFailed."""
     role = await DecisionSettings.aload()
     if source == CURRENT:
-        return (await resolve_route(agent.asker, role)).patient()
+        return await route_for(agent.asker, role=role, patient=True)
     trial = copy(role)
     trial.source = source
     try:
@@ -41,6 +41,6 @@ async def route_to(source: str, agent: Agent) -> Route:
 
 
 def destination_of(route: Route) -> str:
-    """The built-in model may come back on another port and is still the same place."""
+    """Returns a digest of where a route leads, to notice a change. The built-in model's port is no part of it."""
     place = f"{route.provider} {route.payer} {route.model} {'' if route.builtin else route.url}"
     return hashlib.sha256(place.encode()).hexdigest()

@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from agents.configuration.fields import BaseUrlField, RootUrlField
+from agents.configuration.forms import BaseUrlField, RootUrlField
 
 
 @pytest.mark.parametrize(

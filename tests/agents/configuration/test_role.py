@@ -4,7 +4,7 @@ import pytest
 from django.forms import model_to_dict
 from django.utils import timezone
 
-from agents.configuration.role import RoleForm
+from agents.configuration.decision_settings import DecisionSettingsForm
 from agents.models import Agent, Event
 from decisions.models import BuiltinServer, Call, DecisionSettings
 from decisions.secrets import seal, unseal
@@ -151,7 +151,7 @@ def test_overlapping_changes_both_hold_but_never_pair_a_key_with_anothers_url(ad
     provider.become_the_source()
     role = DecisionSettings.load()
     for change in ({"self_hosted_api_key": KEY, "typesafe_model": "m"}, {"self_hosted_url": "http://127.0.0.1:9"}):
-        assert RoleForm.amending(role, change, by=administrator).submit()
+        assert DecisionSettingsForm.amending(role, change, by=administrator).submit()
     role = DecisionSettings.load()
     assert (role.typesafe_model, role.self_hosted_url, role.sealed_self_hosted_key) == ("m", "http://127.0.0.1:9", "")
 

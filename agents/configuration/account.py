@@ -1,4 +1,4 @@
-"""Settings, Tokens and Password: what each person keeps for themselves."""
+"""Settings, Tokens and Password: the pages on which people manage their own account."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +18,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
 from agents.access import Need, SignedInRequest, agents_for
-from agents.configuration.fields import one_line
+from agents.configuration.forms import one_line
 from agents.live import EVERYONE, announce
 from agents.models import Event, Token
 

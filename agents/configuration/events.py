@@ -1,4 +1,4 @@
-"""Settings, Event log."""
+"""Settings, Event log: who changed what, and when."""
 
 from django import forms
 from django.contrib.auth.models import User
@@ -15,7 +15,7 @@ PAGE_SIZE = 50
 
 
 def events_for(user: User) -> QuerySet[Event]:
-    """An administrator sees all; anyone else, what concerns their agents or their own account."""
+    """Returns every event for an administrator, and for anyone else those of their agents and their own account."""
     if is_administrator(user):
         return Event.objects.all()
     return Event.objects.filter(Q(agent__in=agents_for(user)) | Q(agent=None, username=user.username))
