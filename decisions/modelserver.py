@@ -1,6 +1,7 @@
-"""The built-in model as part of an installation: it follows the settings and announces itself in the database."""
+"""Loads the built-in model when the settings call for it, and records its address and status in the database."""
 
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -15,7 +16,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models.functions import Now
 
-from decisions.builtin.progress import Progress, Terminal
+from decisions.builtin.progress import Progress, ProgressDisplay
 from decisions.builtin.service import Service, Status
 from decisions.builtin.store import is_prepared
 from decisions.models import BuiltinServer, DecisionSettings
@@ -34,9 +35,9 @@ FORGOTTEN_AFTER = timedelta(hours=1)
 
 
 class AnnouncedModel:
-    """Loads the model when it is wanted, and keeps its row in the database true, while the block runs."""
+    """A context manager that loads the model in one thread and keeps its `BuiltinServer` row current in another."""
 
-    def __init__(self, source: str, url: str, terminal: Terminal) -> None:
+    def __init__(self, source: str, url: str, terminal: ProgressDisplay) -> None:
         self.service = Service(source, self._show)
         self._source, self._url, self._terminal = source, url, terminal
         self._shown: Status | None = None
@@ -110,7 +111,7 @@ class AnnouncedModel:
 
 @contextmanager
 def _surviving_outage() -> Iterator[None]:
-    """The database may be restarting. The next beat tries again, on a new connection."""
+    """Logs a database error and goes on. The database may be restarting, and the next try uses a new connection."""
     try:
         yield
     except DatabaseError as error:
@@ -126,8 +127,9 @@ def builtin_model_running() -> Iterator[None]:
     if not DecisionSettings.load().uses_builtin or BuiltinServer.objects.current():
         yield
         return
-    command = [sys.executable, "-m", "meshsite", "modelserver", "--port", "0", "--until-stdin-closes"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+    command = [sys.executable, "-m", "meshsite", "modelserver", "--port", "0"]
+    environment = {**os.environ, "MESHSITE_LIFELINE": "1"}
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
         try:
             while not BuiltinServer.objects.current():
                 if child.poll() is not None:

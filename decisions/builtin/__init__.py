@@ -1,1 +1,6 @@
-"""The built-in decision model: a System One server of its own, in plain Python."""
+"""
+The built-in decision model: a System One server in plain Python, made of two models.
+
+The *reader* is a T5 that answers one question about one text; each such answer is a *pass*. The *screen* is a much
+cheaper sentence embedding, which rules out texts and options that are too far from a question to be worth a pass.
+"""

@@ -1,138 +1,108 @@
-"""The System One routes, as an ASGI application."""
+"""The built-in model's HTTP routes, as a Starlette application."""
 
 import asyncio
 import hmac
-import json
 import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
+from decisions.builtin import schema
 from decisions.builtin.limits import MAX_REQUEST_BYTES
-from decisions.builtin.schema import Request
 from decisions.builtin.service import Service
 
 logger = logging.getLogger(__name__)
 
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-
-METHODS = {"/v1/systemone": "POST", "/v1/models": "GET", "/health": "GET"}
 DESCRIPTION = "Meshsite's built-in decision model. It reads 512 tokens of English."
 # The listing must give a date. This is when the FLAN-T5 family was published.
 RELEASE_DATE = "2022-10-20"
 MAX_REPORTED_ERRORS = 20
+ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "request_too_large", 500: "api_error"}
 
 
-class CallerLeft(Exception):
-    pass
+def application(service: Service, key: str | None = None) -> Starlette:
+    """Returns the application. With a `key`, every route but /health requires it as a bearer token."""
 
-
-class Refusal(Exception):
-    def __init__(self, status: int, detail: object, **headers: str) -> None:
-        self.status, self.detail, self.headers = status, detail, headers
-
-    @classmethod
-    def of(cls, status: int, error_type: str, message: str, **headers: str) -> "Refusal":
-        return cls(status, {"error_type": error_type, "message": message}, **headers)
-
-
-@dataclass(frozen=True)
-class Application:
-    service: Service
-    key: str | None = None
-
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await send({"type": "websocket.close"})
-            return
-        try:
-            await _reply(send, 200, await self._route(scope, receive))
-        except Refusal as refusal:
-            await _reply(send, refusal.status, {"detail": refusal.detail}, **refusal.headers)
-        except CallerLeft:
-            pass
-        except Exception:
-            logger.exception("The built-in model failed on a request.")
-            await _reply(send, 500, {"detail": {"error_type": "api_error", "message": "The built-in model failed."}})
-
-    async def _route(self, scope: Message, receive: Receive) -> object:
-        path, headers = scope["path"], dict(scope["headers"])
-        if path not in METHODS:
-            raise Refusal.of(404, "not_found_error", f"The routes are {', '.join(METHODS)}.")
-        if scope["method"] != METHODS[path]:
-            raise Refusal.of(405, "api_usage_error", f"Use {METHODS[path]}.", allow=METHODS[path])
-        if path == "/health":
-            return self._health()
-        self._authenticate(headers.get(b"authorization", b""))
-        if path == "/v1/models":
-            return {"models": [{"name": self.service.name, "description": DESCRIPTION, "release_date": RELEASE_DATE}]}
-        if headers.get(b"content-encoding", b"identity").lower() != b"identity":
-            raise Refusal.of(415, "api_usage_error", "Send the body uncompressed.", accept_encoding="identity")
-        return await self._answer(_parse(await _body(receive)), receive)
-
-    def _health(self) -> object:
-        state = self.service.status.state
-        if state != "ready":
-            raise Refusal.of(503, state, "The built-in model is not ready.")
-        return {"status": state, "model": self.service.name}
-
-    def _authenticate(self, authorization: bytes) -> None:
-        scheme, _, key = authorization.partition(b" ")
-        if self.key and not (scheme.lower() == b"bearer" and hmac.compare_digest(key, self.key.encode())):
+    def authenticate(request: Request) -> None:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        if key and not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), key.encode())):
             message = "Send the installation's key for the built-in model as a bearer token."
-            raise Refusal.of(401, "authentication_error", message, www_authenticate="Bearer")
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
-    async def _answer(self, request: Request, receive: Receive) -> object:
-        model, status = self.service.model, self.service.status
-        if model is None:
-            raise Refusal.of(503, status.state, f"The built-in model is not ready. {status.detail}", retry_after="2")
-        # Imported with the model, whose libraries it needs.
-        from decisions.builtin.answers import answer
+    async def health(request: Request) -> JSONResponse:
+        if service.status.state != "ready":
+            raise HTTPException(503, "The built-in model is not ready.")
+        return JSONResponse({"status": "ready", "model": service.name})
 
-        # All that can follow the body is word that the caller has hung up.
-        work, hung_up = asyncio.ensure_future(answer(model, request)), asyncio.ensure_future(receive())
+    async def models(request: Request) -> JSONResponse:
+        authenticate(request)
+        listed = {"name": service.name, "description": DESCRIPTION, "release_date": RELEASE_DATE}
+        return JSONResponse({"models": [listed]})
+
+    async def system_one(request: Request) -> JSONResponse:
+        authenticate(request)
         try:
-            await asyncio.wait([work, hung_up], return_when=asyncio.FIRST_COMPLETED)
-            if not work.done():
-                raise CallerLeft
-            return work.result()
-        finally:
-            work.cancel()
-            hung_up.cancel()
+            asked = schema.Request.model_validate(from_json(await _body(request), allow_inf_nan=False))
+        except ValueError as error:
+            return JSONResponse({"detail": _faults(error)}, 422)
+        return JSONResponse(await _answer(service, asked, request))
+
+    async def explain(request: Request, error: Any) -> JSONResponse:
+        """Gives any error System One's shape."""
+        if not isinstance(error, HTTPException):
+            if not isinstance(error, ClientDisconnect):
+                logger.error("The built-in model failed on a request.", exc_info=error)
+            error = HTTPException(500, "The built-in model failed.")
+        kind = (ERROR_TYPES | {503: service.status.state}).get(error.status_code, "api_usage_error")
+        return JSONResponse({"detail": {"error_type": kind, "message": error.detail}}, error.status_code, error.headers)
+
+    routes = [
+        Route("/health", health),
+        Route("/v1/models", models),
+        Route("/v1/systemone", system_one, methods=["POST"]),
+    ]
+    return Starlette(routes=routes, exception_handlers={HTTPException: explain, Exception: explain})
 
 
-async def _body(receive: Receive) -> bytes:
-    body = bytearray()
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise CallerLeft
-        body += message.get("body", b"")
+async def _body(request: Request) -> bytes:
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise HTTPException(415, "Send the body uncompressed.", {"Accept-Encoding": "identity"})
+    body = b""
+    async for chunk in request.stream():
+        body += chunk
         if len(body) > MAX_REQUEST_BYTES:
-            raise Refusal.of(413, "request_too_large", f"A request may hold at most {MAX_REQUEST_BYTES:,} bytes.")
-        if not message.get("more_body"):
-            return bytes(body)
+            raise HTTPException(413, f"A request may hold at most {MAX_REQUEST_BYTES:,} bytes.")
+    return body.removeprefix(b"\xef\xbb\xbf")
 
 
-def _parse(body: bytes) -> Request:
+def _faults(error: ValueError) -> list[dict[str, Any]]:
+    if not isinstance(error, ValidationError):
+        return [{"loc": ["body"], "msg": f"Invalid JSON: {error}", "type": "json_invalid"}]
+    faults = error.errors()[:MAX_REPORTED_ERRORS]
+    return [{"loc": ["body", *fault["loc"]], "msg": fault["msg"], "type": fault["type"]} for fault in faults]
+
+
+async def _answer(service: Service, asked: schema.Request, request: Request) -> object:
+    """Answers the questions, and stops working on them as soon as the caller hangs up."""
+    if service.model is None:
+        raise HTTPException(503, f"The built-in model is not ready. {service.status.detail}", {"Retry-After": "2"})
+    # Imported with the model, whose libraries it needs.
+    from decisions.builtin.answers import answer
+
+    work = asyncio.ensure_future(answer(service.model, asked))
+    # After the body, all that can arrive is the news that the caller has gone.
+    hung_up = asyncio.ensure_future(request.receive())
+    hung_up.add_done_callback(lambda _: work.cancel())
     try:
-        return Request.model_validate(from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False))
-    except ValidationError as error:
-        faults = error.errors()[:MAX_REPORTED_ERRORS]
-        detail = [{"loc": ["body", *fault["loc"]], "msg": fault["msg"], "type": fault["type"]} for fault in faults]
-        raise Refusal(422, detail) from None
-    except ValueError as error:
-        raise Refusal(422, [{"loc": ["body"], "msg": f"Invalid JSON: {error}", "type": "json_invalid"}]) from None
-
-
-async def _reply(send: Send, status: int, content: object, **extra: str) -> None:
-    body = json.dumps(content, ensure_ascii=False).encode()
-    headers = {"content_type": "application/json", "content_length": str(len(body)), **extra}
-    encoded = [(name.replace("_", "-").encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": status, "headers": encoded})
-    await send({"type": "http.response.body", "body": body})
+        return await work
+    except asyncio.CancelledError:
+        # A caller who is still there was cut off by a shutdown, and takes a 503 as a reason to wait and ask anew.
+        raise HTTPException(503, "The built-in model was stopped.") from None
+    finally:
+        hung_up.cancel()

@@ -1,4 +1,4 @@
-"""A T5 checkpoint as an int8 CTranslate2 model, made one tensor at a time."""
+"""Converts a T5 checkpoint to an int8 CTranslate2 model, one tensor at a time to save memory."""
 
 import json
 import shutil
@@ -50,7 +50,7 @@ def convert(source: Path, target: Path, name: str, advance: Callable[[int], None
 
 
 class Weights:
-    """Opens the file for each tensor, since every page read through an open one would stay in memory."""
+    """Reads a checkpoint's tensors. It reopens the file for each, since pages read from an open one stay in memory."""
 
     def __init__(self, folder: Path, advance: Callable[[int], None]) -> None:
         self._advance = advance
@@ -101,7 +101,7 @@ def _spec(config: dict[str, Any], weights: Weights, tokenizer: Path) -> Any:
 
 
 def _fill_vocabularies(spec: Any, weights: Weights, tokenizer_file: Path) -> None:
-    """The reader only ever weighs a few words, so the decoder keeps just their rows. Their logits are unchanged."""
+    """Keeps only the decoder's rows for the few answer words. No others are read, and their logits are unchanged."""
     tokenizer = Tokenizer.from_file(str(tokenizer_file)).compile()
     vocabulary = tokenizer.get_vocab()
     answers = [*(f"▁{word}" for word in ANSWER_WORDS), START, END, UNKNOWN]

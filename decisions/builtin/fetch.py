@@ -1,4 +1,4 @@
-"""Downloads and converts what a store lacks. `prepare` runs this module as a process of its own."""
+"""Downloads and converts the models that the cache lacks. `prepare` runs this module as a process of its own."""
 
 import errno
 import json
@@ -89,7 +89,7 @@ def _download(repository: Repository, files: list[RemoteFile], report: Report, t
 
 
 def _converted_size(source_bytes: int, config: dict[str, object]) -> int:
-    """One byte for each weight."""
+    """Estimates the size after conversion, at one byte for each weight."""
     return source_bytes // (2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4)
 
 
@@ -118,7 +118,7 @@ def _locked(folder: Path, report: Report) -> Iterator[None]:
 
 @contextmanager
 def _published(folder: Path) -> Iterator[Path]:
-    """A draft that takes the folder's name once all of it is on the disk."""
+    """Yields a draft folder, and renames it to `folder` once all of it is safely on the disk."""
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
@@ -133,6 +133,8 @@ def _published(folder: Path) -> Iterator[Path]:
 
 
 class Meter:
+    """Counts the bytes of one stage, and reports them a few times a second."""
+
     def __init__(self, report: Report, stage: str, total: int, done: int = 0) -> None:
         self._report, self._stage, self._total, self._done = report, stage, total, done
         self._reported_at = float("-inf")

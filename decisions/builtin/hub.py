@@ -1,4 +1,4 @@
-"""Files from the Hugging Face hub, resumed where an earlier start left them."""
+"""Downloads files from the Hugging Face hub, continuing where an earlier start left off."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ class RemoteFile:
 
 
 class Repository:
-    """One model on the hub, held to the revision that its first file came from."""
+    """One model on the hub. All its files come from the same revision as the first."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
@@ -100,7 +100,7 @@ class Repository:
 
 
 def _intact(file: RemoteFile) -> bool:
-    """The hub tags a large file with its SHA-256."""
+    """Checks a file's size and, for a large one, the SHA-256 that the hub gives as its ETag."""
     if file.present != file.size:
         return False
     with file.target.open("rb") as content:

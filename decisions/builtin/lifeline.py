@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 
 def when_stdin_closes(end: Callable[[], object]) -> None:
-    """A parent holds the other end of the pipe, so this also notices a parent that was killed outright."""
+    """Calls `end` when the parent process is gone. The parent holds stdin's pipe, so even `kill -9` closes it."""
 
     def wait() -> None:
         while os.read(0, 1024):

@@ -7,7 +7,7 @@ from decisions.builtin.errors import ModelUnavailable
 from decisions.builtin.prompts import Prompt
 from decisions.builtin.reader import Reader, Reading
 from decisions.builtin.screen import Embedding, Screen
-from decisions.builtin.sharing import SPARE_THREADS, Shared
+from decisions.builtin.sharing import SPARE_THREADS, SharedModel
 from decisions.builtin.store import Store
 
 MAX_CORES = 8
@@ -27,12 +27,12 @@ class Model:
             raise ModelUnavailable(
                 f"The prepared copy of {store.name} cannot be loaded. Delete {store.reader.parent} to fetch it again."
             ) from error
-        self.readings = Shared(reader.read, cores, CACHED_READINGS)
-        self.embeddings = Shared(screen.embed, cores, CACHED_EMBEDDINGS)
+        self.readings = SharedModel(reader.read, cores, CACHED_READINGS)
+        self.embeddings = SharedModel(screen.embed, cores, CACHED_EMBEDDINGS)
 
 
 class Call:
-    """Does each distinct piece of work once, and counts what the call used."""
+    """One request's use of the model. It reads each distinct prompt once, and counts the tokens and passes."""
 
     def __init__(self, model: Model, tasks: asyncio.TaskGroup) -> None:
         self._model = model
@@ -42,7 +42,7 @@ class Call:
         self.truncated = False
 
     async def read(self, *prompts: Prompt) -> tuple[list[Reading], bool]:
-        """The readings, and whether all of them came from the cache."""
+        """Returns the readings, and whether all of them came from the cache."""
         for prompt in prompts:
             if prompt not in self._readings:
                 self._readings[prompt] = self._tasks.create_task(self._model.readings.get(self, prompt))

@@ -1,4 +1,4 @@
-"""How far the preparation is, and its bar in the terminal."""
+"""Reports and shows the progress of downloading and converting a model."""
 
 import time
 from collections.abc import Callable
@@ -21,8 +21,8 @@ class Progress(NamedTuple):
 Report = Callable[[Progress], None]
 
 
-class Terminal:
-    """A bar on a terminal; elsewhere a plain line for each stage, and now and then another."""
+class ProgressDisplay:
+    """Draws a bar on a terminal. In a log it prints a line for each stage, and another now and then."""
 
     def __init__(self, console: Console | None = None) -> None:
         self._console = console or Console(stderr=True)

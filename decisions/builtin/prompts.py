@@ -1,4 +1,4 @@
-"""The words that the reader is given. Nothing here knows what any question is about."""
+"""The prompts that the reader is given, one for each form of question. None knows what a question is about."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -15,6 +15,8 @@ from decisions.builtin.prompts import ANSWER_WORDS, Prompt
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The result of one pass."""
+
     logits: tuple[float, ...]
     tokens: int
     truncated: bool
@@ -31,7 +33,7 @@ class Reading:
 
 
 class Reader:
-    """Replicas share the weights. Each has one thread and reads one prompt at a time, which makes a pass bit-exact."""
+    """Runs the T5. Its replicas share the weights, and each reads one prompt on one thread, so results repeat."""
 
     def __init__(self, folder: Path, replicas: int) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()

@@ -25,7 +25,7 @@ class Embedding:
 
 
 class Screen:
-    """One text at a time on one thread: padding a batch would make a vector depend on its neighbours."""
+    """Embeds one text at a time, on one thread. Padding a batch would make a vector depend on its neighbours."""
 
     def __init__(self, folder: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()

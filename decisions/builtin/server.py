@@ -1,39 +1,50 @@
-"""Runs the application under daphne. Importing this installs Twisted's reactor, so only a serving process does."""
+"""Listens on a socket, and serves the built-in model's application on it."""
 
+import errno
+import ipaddress
 import socket
-from typing import Any
 
-# Daphne has to choose the reactor before anything else imports one.
-from daphne.server import Server  # isort: skip
-from daphne.http_protocol import HTTPFactory, WebRequest
-from twisted.internet import reactor
+import uvicorn
+from starlette.applications import Starlette
 
-from decisions.builtin.app import Application
-from decisions.builtin.limits import MAX_REQUEST_BYTES
+from decisions.builtin.errors import CannotListen
 
-
-class BoundedRequest(WebRequest):  # type: ignore[misc]
-    """Daphne keeps a whole body before the application sees any. This keeps just enough for it to be refused."""
-
-    def handleContentChunk(self, data: bytes) -> None:
-        super().handleContentChunk(data[: MAX_REQUEST_BYTES + 1 - self.content.tell()])
+# Longer than any client keeps an idle connection, so that none is closed just as it is being used again.
+KEEP_ALIVE_SECONDS = 120
 
 
-class BoundedFactory(HTTPFactory):  # type: ignore[misc]
-    def buildProtocol(self, addr: object) -> Any:
-        protocol = super().buildProtocol(addr)
-        protocol.requestFactory = BoundedRequest
-        return protocol
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host.strip("[]"), port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            raise CannotListen(f"Port {port} on {host} is in use. Choose another with --port.") from error
+        raise CannotListen(f"Cannot listen on {host}, port {port}: {error}.") from error
 
 
-def serve(application: Application, listener: socket.socket) -> None:
-    """Answers on a socket that is already listening, until SIGINT or SIGTERM."""
+def url_of(host: str, port: int) -> str:
+    """Returns the URL of a listening socket. One that listens on every address goes by the machine's name."""
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
-    def adopt() -> None:
-        listener.setblocking(False)
-        reactor.adoptStreamPort(listener.fileno(), listener.family, BoundedFactory(server))
 
-    # Daphne insists on an endpoint, and would serve it with its own, unbounded factory.
-    server = Server(application, endpoints=["adopted"], ready_callable=adopt, server_name="meshsite")
-    server.endpoints = []
-    server.run()
+def serve(application: Starlette, listener: socket.socket) -> None:
+    """
+    Answers until SIGINT or SIGTERM, which end the calls under way at once.
+
+    The server is uvicorn because it hands a body over as it arrives, so an oversized one can be refused unread.
+    """
+    # asyncio sets this only on sockets that it made itself. Without it, each reply's body waits about 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        application,
+        log_config=None,
+        log_level="critical",
+        lifespan="off",
+        ws="none",
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=0,
+    )
+    uvicorn.Server(config).run([listener])

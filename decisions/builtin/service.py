@@ -1,4 +1,4 @@
-"""A reader on its way from the hub into memory, and what there is to say about it meanwhile."""
+"""Prepares and loads the model, and reports its status meanwhile."""
 
 import logging
 import threading
@@ -27,6 +27,8 @@ class Status:
 
 
 class Service:
+    """Holds the model once it is loaded. Until then `model` is None, and `status` says why."""
+
     def __init__(
         self, source: str, on_change: Callable[[Status], None] = lambda status: None, cache: Path | None = None
     ) -> None:
@@ -55,7 +57,7 @@ class Service:
             self.set(Status("ready"))
 
     def close(self) -> None:
-        """Lets a load finish and no other begin: a process that exits in the middle of one aborts."""
+        """Waits for a load under way, and blocks new ones. Exiting in the middle of one would abort the process."""
         self._native_code.acquire()
 
     def set(self, status: Status) -> None:

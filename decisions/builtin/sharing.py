@@ -1,4 +1,4 @@
-"""How callers share a model: its results through a cache, and its threads by turns."""
+"""Shares a model among concurrent calls, with one cache of results and a fair queue for its threads."""
 
 import asyncio
 import hashlib
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 SPARE_THREADS = 1
 
 
-class Shared(Generic[Input, Result]):
+class SharedModel(Generic[Input, Result]):
     """
     Callers take turns, one piece of work each, so a small call never waits behind the whole of a large one.
     One thread more than there are cores is kept for a caller with nothing under way, since a single long pass can
@@ -32,7 +32,7 @@ class Shared(Generic[Input, Result]):
         self._threads = ThreadPoolExecutor(cores + SPARE_THREADS, thread_name_prefix="model")
 
     async def get(self, caller: object, item: Input) -> tuple[Result, bool]:
-        """The result, and whether it came from the cache. Work that is cancelled before its turn is never done."""
+        """Returns the result, and whether it was cached. Work that is cancelled before its turn is never done."""
         key = _key(item)
         future = Future[Result]()
         with self._lock:

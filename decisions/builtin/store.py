@@ -52,7 +52,7 @@ def is_prepared(model: str, cache: Path | None = None) -> bool:
 
 
 def public_name(model: str) -> str:
-    """A hub name as it is, and a folder without the path that leads to it."""
+    """Returns the name to show for a model: a hub name as it is, or a folder's name without its path."""
     folder = Path(model).expanduser()
     return folder.resolve().name if folder.is_absolute() or folder.is_dir() else model
 
@@ -62,6 +62,6 @@ def _folder_name(name: str) -> str:
 
 
 def _fingerprint(folder: Path) -> str:
-    """Changes when the folder's files do, so that new weights are converted anew."""
+    """Returns a digest that changes when the folder's files do, so that new weights are converted anew."""
     files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*") if file.is_file()]
     return hashlib.sha256(repr((folder, sorted(files))).encode()).hexdigest()[:16]

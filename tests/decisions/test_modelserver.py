@@ -9,8 +9,8 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from decisions import modelserver
-from decisions.builtin.addresses import url_of
-from decisions.builtin.progress import Terminal
+from decisions.builtin.progress import ProgressDisplay
+from decisions.builtin.server import url_of
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.modelserver import AnnouncedModel, builtin_model_running
 from tests.support.builtin import SMALL_MODEL
@@ -52,7 +52,7 @@ def installation(small_model):
 def test_it_fetches_only_for_its_source_and_tries_again_after_a_failure(db, quick, small_model, monkeypatch, tmp_path):
     monkeypatch.setattr("decisions.builtin.store.default_cache", lambda: tmp_path)
     use_source("typesafe")
-    with running_hub(small_model) as hub, AnnouncedModel(TINY_MODEL, URL, Terminal()):
+    with running_hub(small_model) as hub, AnnouncedModel(TINY_MODEL, URL, ProgressDisplay()):
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         assert "once Built-in is the source" in announced("off").detail
         assert hub.requests == []
@@ -67,7 +67,7 @@ def test_it_fetches_only_for_its_source_and_tries_again_after_a_failure(db, quic
 
 
 def test_it_announces_itself_again_after_losing_the_database(db, quick, caplog):
-    with AnnouncedModel("off", URL, Terminal()), connection.cursor() as cursor:
+    with AnnouncedModel("off", URL, ProgressDisplay()), connection.cursor() as cursor:
         assert "MESHSITE_MODEL=off" in announced("off").detail
         cursor.execute("ALTER TABLE decisions_builtinserver RENAME TO away")
         eventually(lambda: "cannot reach the database" in caplog.text)
@@ -77,7 +77,7 @@ def test_it_announces_itself_again_after_losing_the_database(db, quick, caplog):
 
 def test_a_command_starts_no_model_that_is_running_or_not_wanted(db, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
-    with AnnouncedModel("off", URL, Terminal()):
+    with AnnouncedModel("off", URL, ProgressDisplay()):
         announced("off")
         with builtin_model_running():
             assert BuiltinServer.objects.count() == 1

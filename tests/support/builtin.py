@@ -47,10 +47,9 @@ def small_model_url():
 
 
 def main(model):
-    from decisions.builtin.addresses import listen, url_of
-    from decisions.builtin.app import Application
+    from decisions.builtin.app import application
     from decisions.builtin.lifeline import when_stdin_closes
-    from decisions.builtin.server import serve
+    from decisions.builtin.server import listen, serve, url_of
     from decisions.builtin.service import Service
 
     when_stdin_closes(lambda: os._exit(0))
@@ -59,7 +58,7 @@ def main(model):
     assert service.model, service.status.detail
     listener = listen("127.0.0.1", 0)
     print(url_of(*listener.getsockname()), flush=True)
-    serve(Application(service), listener)
+    serve(application(service), listener)
 
 
 if __name__ == "__main__":

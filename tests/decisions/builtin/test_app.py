@@ -4,7 +4,7 @@ import socket
 import httpx
 import pytest
 
-from decisions.builtin.app import Application
+from decisions.builtin.app import application
 from decisions.builtin.limits import MAX_QUESTIONS, MAX_REQUEST_BYTES
 from decisions.builtin.service import Service
 from tests.support.builtin import SMALL_MODEL
@@ -19,8 +19,8 @@ def client(small_model_url):
         yield client
 
 
-def in_process(application):
-    return httpx.AsyncClient(transport=httpx.ASGITransport(application), base_url="http://model")
+def in_process(app):
+    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://model")
 
 
 def test_it_answers_under_the_readers_own_name(client):
@@ -78,14 +78,14 @@ def test_a_caller_who_hangs_up_leaves_its_questions_unread(client):
 
 
 async def test_it_says_so_while_it_loads():
-    async with in_process(Application(Service(SMALL_MODEL))) as client:
+    async with in_process(application(Service(SMALL_MODEL))) as client:
         responses = [await client.post("/v1/systemone", json=REQUEST), await client.get("/health")]
     assert {(each.status_code, each.json()["detail"]["error_type"]) for each in responses} == {(503, "loading")}
 
 
 @pytest.mark.parametrize(("header", "status"), [("", 401), ("Bearer wrong", 401), ("Bearer right", 200)])
 async def test_a_server_with_a_key_asks_for_it(header, status):
-    async with in_process(Application(Service(SMALL_MODEL), key="right")) as client:
+    async with in_process(application(Service(SMALL_MODEL), key="right")) as client:
         listing = await client.get("/v1/models", headers={"Authorization": header})
         asking = await client.post("/v1/systemone", json=REQUEST, headers={"Authorization": header})
     assert (listing.status_code, asking.status_code) == (status, 503 if status == 200 else 401)

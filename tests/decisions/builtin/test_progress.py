@@ -2,12 +2,12 @@ from io import StringIO
 
 from rich.console import Console
 
-from decisions.builtin.progress import Progress, Terminal
+from decisions.builtin.progress import Progress, ProgressDisplay
 
 
 def shown(**console):
     output = StringIO()
-    terminal = Terminal(Console(file=output, width=100, **console))
+    terminal = ProgressDisplay(Console(file=output, width=100, **console))
     for done in range(100):
         terminal.show(Progress("Downloading [x]", done * 1_000_000, 100_000_000))
     terminal.show(Progress("Loading"))

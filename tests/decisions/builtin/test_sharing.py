@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from decisions.builtin.sharing import Shared
+from decisions.builtin.sharing import SharedModel
 
 
 class Work:
@@ -12,7 +12,7 @@ class Work:
     def __init__(self):
         self.done = []
         self.go = threading.Event()
-        self.shared = Shared(self, cores=1, cache_size=2)
+        self.shared = SharedModel(self, cores=1, cache_size=2)
 
     def __call__(self, item):
         if item.islower():
