@@ -1,4 +1,4 @@
-"""Following a one-time link."""
+"""The page behind a one-time link, where a person sets a password or the first administrator is created."""
 
 from typing import Any
 

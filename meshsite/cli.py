@@ -15,8 +15,14 @@ from django.db import OperationalError
 
 from meshsite.database import database_ready, migration_lock, private_cluster
 from meshsite.home import InstallationError
-from meshsite.processes.supervisor import follow_supervisor
+from meshsite.processes.lifeline import follow_parent
 
+OWN_COMMANDS = {
+    "Use": ["serve", "find", "statements"],
+    "Measure": ["evaluate", "accuracy"],
+    "Administer": ["link", "token", "backup", "restore", "reseal"],
+    "Run one part of an installation": ["web", "worker", "modelserver"],
+}
 # `serve` and `restore` are here because they check their arguments first, and then ready the database themselves.
 WITHOUT_DATABASE = {
     "check",
@@ -49,7 +55,7 @@ def main() -> None:
     arguments = sys.argv[1:] or ["help"]
     _handle_signals(arguments[0])
     try:
-        _run(["meshsite", *arguments], supervised=follow_supervisor())
+        _run(["meshsite", *arguments], supervised=follow_parent())
     except KeyboardInterrupt:
         sys.exit(130)
     except (InstallationError, OSError, OperationalError, psycopg.OperationalError) as error:
@@ -59,7 +65,7 @@ def main() -> None:
 
 
 def _handle_signals(name: str) -> None:
-    """SIGTERM acts as Ctrl-C, so that commands and the lease clean up in one way. A prompt outlives Ctrl-C."""
+    """Makes SIGTERM act as Ctrl-C, so that there is one way to clean up. A shell would ignore that, so it exits."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143) if name in PROMPTS else signal.raise_signal(signal.SIGINT))
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup it stays ignored.
@@ -75,6 +81,12 @@ def _run(argv: list[str], *, supervised: bool) -> None:
         _allow_host(argv[2:])
     django.setup()
     utility = ManagementUtility(argv)
+    if argv[1:] in (["help"], ["--help"], ["-h"]):
+        print(_overview(utility))
+        return
+    if argv[1:] == ["help", "django"]:
+        print(utility.main_help_text())
+        return
     if name not in get_commands():
         utility.execute()
         return
@@ -92,8 +104,17 @@ def _run(argv: list[str], *, supervised: bool) -> None:
         command.run_from_argv(argv)
 
 
+def _overview(utility: ManagementUtility) -> str:
+    """Lists Meshsite's own commands, each with the first sentence of its help."""
+    lines = ["Usage: meshsite COMMAND [options]"]
+    for heading, names in OWN_COMMANDS.items():
+        lines += ["", f"{heading}:"]
+        lines += [f"  {name:<13}{utility.fetch_command(name).help.partition('. ')[0].rstrip('.')}" for name in names]
+    return "\n".join([*lines, "", "`meshsite COMMAND --help` explains one. `meshsite help django` lists Django's too."])
+
+
 def _allow_host(arguments: list[str]) -> None:
-    """The settings allow the host that `web` listens on, and are read before its arguments are."""
+    """Tells the settings which host `web` will listen on, since they are read before its arguments are."""
     parser = ArgumentParser(add_help=False)
     parser.add_argument("--host", nargs="?")
     if host := parser.parse_known_args(arguments)[0].host:

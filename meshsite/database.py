@@ -22,7 +22,7 @@ DJANGO_NAMES = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST"
 
 
 def connection_parameters() -> dict[str, Any]:
-    """libpq's keywords for this installation's database."""
+    """Returns libpq's keywords for this installation's database."""
     url = os.environ.get("DATABASE_URL", "").strip()
     if not url:
         return {"dbname": DATABASE, "user": ROLE, "host": str(Layout.of(home()).sockets), "port": PORT}
@@ -41,7 +41,7 @@ def connection_parameters() -> dict[str, Any]:
 
 
 def database_settings() -> dict[str, Any]:
-    """Django's entry for the database. Starts nothing and creates nothing."""
+    """Returns the entry for Django's DATABASES. Starts nothing and creates nothing."""
     options = connection_parameters()
     named = {setting: options.pop(keyword, "") for setting, keyword in DJANGO_NAMES.items()}
     options["options"] = f"{FROZEN_TRANSACTIONS_END} {options.get('options', '')}"
@@ -54,7 +54,7 @@ def private_cluster() -> Cluster | None:
 
 @contextmanager
 def database_running() -> Iterator[None]:
-    """Start or adopt the private cluster for the block; the last process to leave stops it. Not with DATABASE_URL."""
+    """Keeps the private cluster running during the block. Does nothing when DATABASE_URL is set."""
     cluster = private_cluster()
     with cluster.lease() if cluster else nullcontext():
         yield
@@ -62,7 +62,7 @@ def database_running() -> Iterator[None]:
 
 @contextmanager
 def database_ready(*, migrate: bool = True) -> Iterator[None]:
-    """The database running, reachable and up to date, with Django's connections closed before it may be stopped."""
+    """Starts, checks and migrates the database for the block, and closes Django's connections at its end."""
     with database_running():
         _connect().close()  # Django's pool would wait out its timeout and then hide the cause.
         try:
@@ -76,7 +76,7 @@ def database_ready(*, migrate: bool = True) -> Iterator[None]:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
-    """Let one process migrate at a time, across machines."""
+    """Lets one process migrate at a time, across machines."""
     with _connect() as connection:
         connection.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         yield

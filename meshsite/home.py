@@ -20,7 +20,7 @@ def home() -> Path:
 
 
 def create_home() -> Path:
-    """Make the home, private to its owner. A folder that already exists keeps its permissions."""
+    """Makes the home, private to its owner. A folder that already exists keeps its permissions."""
     folder = home()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,7 +51,7 @@ def secret_key() -> str:
 
 @contextmanager
 def locked(path: Path, operation: int = fcntl.LOCK_EX) -> Iterator[int]:
-    """Hold a lock on a private file. The kernel lets go when the last holder of the descriptor exits or is killed."""
+    """Holds a lock on a private file. The kernel lets go when the last holder of the descriptor exits or is killed."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, operation)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 class LogFile(RotatingFileHandler):
-    """Makes its folder with the first record, so that a command with nothing to say leaves nothing behind."""
+    """A rotating log that creates its folder with the first record, so that a quiet command leaves nothing behind."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, maxBytes=10_000_000, backupCount=3, encoding="utf-8", delay=True)

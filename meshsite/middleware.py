@@ -33,7 +33,7 @@ def content_security_policy(get_response: AsyncView) -> AsyncView:
 
 
 class SignInEverywhere(LoginRequiredMiddleware):
-    """Every page needs a session unless it says otherwise. The API asks for a token instead."""
+    """Requires sign-in on every page that does not opt out. The API asks for a token instead."""
 
     def process_view(
         self,

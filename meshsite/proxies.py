@@ -1,4 +1,4 @@
-"""Who a request is from, when it came through reverse proxies."""
+"""Finds a client's address behind reverse proxies."""
 
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
@@ -18,7 +18,7 @@ def proxy_networks(listed: str) -> list[IPv4Network | IPv6Network]:
 
 
 def client_address(request: HttpRequest) -> str:
-    """Each proxy adds its caller at the right of the header. What lies left of the first stranger is hearsay."""
+    """Returns the nearest address that is not a trusted proxy. Earlier ones in X-Forwarded-For could be forged."""
     forwarded = request.headers.get("X-Forwarded-For", "").split(",")
     client = ""
     for hop in [request.META.get("REMOTE_ADDR", ""), *reversed(forwarded)]:

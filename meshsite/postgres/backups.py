@@ -16,7 +16,7 @@ SIGNATURE = b"PGDMP"
 
 
 def back_up(file: Path) -> None:
-    """Writes beside `file` and renames, so that an interruption leaves nothing that looks whole."""
+    """Writes a backup as a draft and then renames it, so that an interruption leaves nothing that looks whole."""
     if os.path.lexists(file):
         raise InstallationError(f"{file} already exists. Choose another name.")
     if not file.parent.is_dir():
@@ -37,7 +37,7 @@ def check_backup(file: Path) -> None:
 
 
 def restore(file: Path) -> None:
-    """All or nothing, and never over existing data."""
+    """Fills an empty database from a backup, in one transaction."""
     with migration_lock():
         if connection.introspection.table_names():
             raise InstallationError(

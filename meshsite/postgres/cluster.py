@@ -1,4 +1,4 @@
-"""Create, start, share and stop one home's cluster.
+"""Creates, starts, shares and stops one home's private PostgreSQL, which PostgreSQL calls a cluster.
 
 Three file locks order the processes that use it. `change.lock` is held while one of them starts or stops it.
 `lease.lock` is shared by all who need it, so whoever finds it free on leaving is the last. `server.lock` is inherited
@@ -62,7 +62,7 @@ class Cluster:
 
     @contextmanager
     def lease(self) -> Iterator[None]:
-        """Keep the cluster running for the block. The last process to leave stops it."""
+        """Keeps the cluster running for the block. The last process to leave stops it."""
         self._make_folder()
         with ExitStack() as stack:
             stack.callback(self._stop_if_unused)
@@ -75,12 +75,12 @@ class Cluster:
         return self._ping() == pq.Ping.OK
 
     def revive(self) -> None:
-        """Start the cluster again, for a holder of a lease who finds that it has died."""
+        """Starts the cluster again after it died while in use."""
         with locked(self._change_lock):
             self._start()
 
     def destroy(self) -> None:
-        """Stop the cluster whoever is using it, and delete it with everything it keeps outside the home."""
+        """Stops the cluster whoever is using it, and deletes it with everything it keeps outside the home."""
         if self.layout.folder.exists():
             with locked(self._change_lock):
                 self._stop()
@@ -98,7 +98,7 @@ class Cluster:
             if layout.link.is_symlink():
                 raise InstallationError(f"{layout.folder} is gone. Restore it, or delete {layout.link} to start anew.")
             if layout.folder == layout.link:
-                _make_passage(layout.folder)
+                _make_enterable_folder(layout.folder)
             else:
                 self._make_system_folder()
 
@@ -108,8 +108,8 @@ class Cluster:
             self._stop()
             aside = folder.rename(folder.with_suffix(time.strftime(".%Y%m%d-%H%M%S")))
             print(f"The database of an earlier home at this path was moved to {aside}.", file=sys.stderr)
-        _make_passage(SYSTEM_FOLDER)
-        _make_passage(folder)
+        _make_enterable_folder(SYSTEM_FOLDER)
+        _make_enterable_folder(folder)
         self.layout.link.symlink_to(folder)
         print(
             f"PostgreSQL cannot run as root or enter {self.layout.home}, so its data is in {folder}.", file=sys.stderr
@@ -118,7 +118,7 @@ class Cluster:
     def _start(self) -> None:
         # Before anything is sent to it: in /tmp, the folder could be another account's.
         self.account.make_private_folder(self.layout.sockets)
-        if self._settle() or self._started_by_hand():
+        if self._wait_until_settled() or self._started_by_hand():
             return
         try:
             self._launch()
@@ -135,18 +135,18 @@ class Cluster:
             self._run("start", [programs / "pg_ctl", "start", "-s", f"-t{PATIENCE_SECONDS}"], inherit=[server_lock])
 
     def _started_by_hand(self) -> bool:
-        """A pid file that no server of ours wrote just now is stale, or a plain `pg_ctl start` about to listen."""
+        """Returns whether someone started the cluster with `pg_ctl` just now. If not, removes any stale pid file."""
         pid_file = self.layout.data / "postmaster.pid"
         with suppress(FileNotFoundError):
             time.sleep(min(max(pid_file.stat().st_mtime + STARTUP_SECONDS - time.time(), 0), STARTUP_SECONDS))
-            if self._settle():
+            if self._wait_until_settled():
                 return True
             pid_file.unlink()
             (self.layout.sockets / f"{SOCKET_NAME}.lock").unlink()
         return False
 
-    def _settle(self) -> bool:
-        """Wait out a start, a recovery or a shutdown that is under way, and say whether the cluster then runs."""
+    def _wait_until_settled(self) -> bool:
+        """Waits out a start, a recovery or a shutdown that is under way, and returns whether the cluster then runs."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (state := self._ping()) != pq.Ping.OK:
             if state != pq.Ping.REJECT and not is_locked(self._server_lock):
@@ -157,7 +157,7 @@ class Cluster:
         return True
 
     def _create(self, server_lock: int) -> None:
-        """Build the cluster aside, so that an interruption leaves nothing that looks whole."""
+        """Builds the cluster in a draft folder, so that an interruption leaves nothing that looks whole."""
         draft = self.layout.folder / "data.new"
         shutil.rmtree(draft, ignore_errors=True)
         self.account.make_private_folder(draft)
@@ -173,7 +173,7 @@ class Cluster:
         draft.rename(self.layout.data)
 
     def _configure(self) -> None:
-        """Written at each start, since the home may have moved. ALTER SYSTEM overrides it."""
+        """Writes the cluster's settings at each start, since the home may have moved. ALTER SYSTEM overrides it."""
         sockets = str(self.layout.sockets).replace("\\", "\\\\").replace("'", "''")
         settings = SETTINGS | {"unix_socket_directories": f'"{sockets}"'}
         path = self.layout.folder / "meshsite.conf"
@@ -190,7 +190,7 @@ class Cluster:
                 self._stop()
 
     def _stop(self) -> None:
-        if self._settle():
+        if self._wait_until_settled():
             self._run("stop", [self.programs / "pg_ctl", "stop", "-s", "--mode=fast", f"-t{PATIENCE_SECONDS}"])
         shutil.rmtree(self.layout.sockets, ignore_errors=True)
 
@@ -225,8 +225,8 @@ class Cluster:
         return "No space left on device" if full else "it gave no reason"
 
 
-def _make_passage(folder: Path) -> None:
-    """Make a folder of ours that, under root, the cluster's account may pass through but not list."""
+def _make_enterable_folder(folder: Path) -> None:
+    """Makes a folder of ours that, under root, the cluster's account may pass through but not list."""
     try:
         folder.mkdir()
     except FileExistsError:

@@ -24,7 +24,7 @@ class Layout:
 
     @classmethod
     def of(cls, home: Path) -> "Layout":
-        """Look, and create nothing. A cluster kept outside its home is linked from it, so the home may be moved."""
+        """Finds a home's cluster, creating nothing. One kept elsewhere is linked from the home, so homes can move."""
         inside = home / "postgres"
         if os.path.lexists(inside) or os.geteuid() != 0 or _anyone_may_enter(home):
             return cls(home, inside.resolve())
@@ -95,7 +95,7 @@ class Account:
         output: int = subprocess.PIPE,
         inherit: Sequence[int] = (),
     ) -> subprocess.CompletedProcess[str]:
-        """Run a program with none of our environment: it holds keys, and PG* variables meant for other servers."""
+        """Runs a program with none of our environment: it holds keys, and PG* variables meant for other servers."""
         environment = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
         # pg_ctl would hand a -D option to a shell, which mangles some paths.
         environment |= {"LC_ALL": "C", "PGDATA": str(data or "")}

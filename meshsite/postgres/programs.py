@@ -1,4 +1,4 @@
-"""Find PostgreSQL's programs on this machine, or fetch them from conda-forge."""
+"""Finds PostgreSQL's programs on this machine, or fetches them from conda-forge."""
 
 import asyncio
 import os
@@ -48,7 +48,7 @@ def _installed_folders() -> list[Path]:
 
 
 def _major_version(folder: Path, account: Account) -> int:
-    """0 for a folder with client programs only, or one that the account may not enter."""
+    """Returns the server's version, or 0 if the folder has only client programs or the account may not enter it."""
     try:
         banner = account.run([folder / "postgres", "--version"]).stdout
     except OSError:

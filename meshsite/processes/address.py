@@ -22,7 +22,7 @@ class Address:
 
     @classmethod
     def available(cls, host: str, port: int) -> "Address":
-        """An address that could be listened on just now, or a refusal that says why not."""
+        """Returns the address after checking that it is free. Raises InstallationError with the reason if not."""
         host = host.strip("[] ")
         if not host or not 0 <= port <= 65535:
             raise InstallationError("--host needs a name or an address, and --port a number from 0 to 65535.")
@@ -40,7 +40,7 @@ class Address:
 
     @property
     def local_host(self) -> str:
-        """How this machine reaches the site."""
+        """The host by which this machine reaches the site."""
         return LOOPBACK_OF_WILDCARD.get(self.host, self.host)
 
     @property

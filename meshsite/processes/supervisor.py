@@ -1,21 +1,15 @@
-"""Keep a set of Meshsite processes running, and let none of them outlive their supervisor."""
+"""Keeps the processes of `serve` running, and starts each again when it stops."""
 
 import fcntl
 import logging
-import os
-import signal
-import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from meshsite.home import InstallationError, create_home, is_locked, locked
 from meshsite.postgres.cluster import Cluster
-
-LIFELINE = "MESHSITE_LIFELINE"
-GRACE_SECONDS = 10
+from meshsite.processes.lifeline import GRACE_SECONDS, Process, start_child, stop_children
 
 logger = logging.getLogger(__name__)
 
@@ -43,16 +37,19 @@ class Backoff:
 
 
 class Child:
+    """One supervised command."""
+
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], inherit: Sequence[int]) -> None:
         self.arguments = arguments
         self.environment = environment
         self.inherit = inherit
         self.backoff = Backoff()
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Process | None = None
 
-    def tend(self) -> None:
+    def keep_running(self) -> None:
         # Whatever its status: the worker exits with 0 when it loses the database.
         if self.process and (status := self.process.poll()) is not None:
+            self.process.communicate()
             self._restart_later(f"was ended by signal {-status}" if status < 0 else f"exited with status {status}")
         if self.process is None and self.backoff.is_over():
             try:
@@ -61,14 +58,7 @@ class Child:
                 self._restart_later(f"could not start ({error.strerror})")
 
     def _start(self) -> None:
-        # -P: a folder named "agents" in the working directory must not shadow ours.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "meshsite", *self.arguments],
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            pass_fds=self.inherit,
-            start_new_session=True,  # Ctrl-C reaches the supervisor alone, which then stops each child once.
-        )
+        self.process = start_child(self.arguments, self.environment, pass_fds=self.inherit)
         logger.info("Started %s as process %d.", self.arguments[0], self.process.pid)
 
     def _restart_later(self, what_happened: str) -> None:
@@ -77,6 +67,8 @@ class Child:
 
 
 class DatabaseWatch:
+    """Starts the private PostgreSQL again when it stops answering."""
+
     INTERVAL_SECONDS = 1
 
     def __init__(self, cluster: Cluster) -> None:
@@ -84,7 +76,7 @@ class DatabaseWatch:
         self.backoff = Backoff()
         self._next_look = 0.0
 
-    def tend(self) -> None:
+    def keep_running(self) -> None:
         if time.monotonic() < self._next_look or not self.backoff.is_over():
             return
         self._next_look = time.monotonic() + self.INTERVAL_SECONDS
@@ -102,60 +94,38 @@ class Supervisor:
         self.children = children
         self.database = DatabaseWatch(cluster) if cluster else None
 
-    def tend(self) -> None:
-        """Start whatever is not running and is due another try, then rest a moment."""
+    def keep_running(self) -> None:
+        """Starts whatever is not running and is due another try, then sleeps for a moment. Call it in a loop."""
         if self.database:
-            self.database.tend()
+            self.database.keep_running()
         for child in self.children:
-            child.tend()
+            child.keep_running()
         time.sleep(0.1)
-
-    def stop(self) -> None:
-        """Ask, then insist: after the grace period, or at once on a second Ctrl-C."""
-        processes = [child.process for child in self.children if child.process]
-        deadline = time.monotonic() + GRACE_SECONDS
-        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            for process in processes:
-                process.terminate()
-            for process in processes:
-                process.wait(max(deadline - time.monotonic(), 0))
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 @contextmanager
 def supervising(
     commands: Sequence[Sequence[str]], *, environment: Mapping[str, str], cluster: Cluster | None
 ) -> Iterator[Supervisor]:
-    with ExitStack() as stack:
-        presence = stack.enter_context(locked(create_home() / "children.lock", fcntl.LOCK_SH))
-        lifeline, our_end = os.pipe()
-        stack.callback(os.close, lifeline)
-        stack.callback(os.close, our_end)
-        environment = {**os.environ, **environment, LIFELINE: str(lifeline)}
-        supervisor = Supervisor([Child(command, environment, [lifeline, presence]) for command in commands], cluster)
-        stack.callback(supervisor.stop)
-        yield supervisor
+    """Yields a supervisor for the commands, and stops them when the block ends."""
+    # The children inherit this lock, so that the next `serve` can wait for the last of them to go.
+    with locked(create_home() / "children.lock", fcntl.LOCK_SH) as presence:
+        children = [Child(command, environment, [presence]) for command in commands]
+        try:
+            yield Supervisor(children, cluster)
+        finally:
+            stop_children([child.process for child in children if child.process])
 
 
 def wait_for_orphans() -> None:
-    """The children of a supervisor that was killed a moment ago still hold their ports while they stop."""
+    """Waits for the children of a supervisor that was just killed, since they hold their ports while they stop."""
     deadline = time.monotonic() + GRACE_SECONDS + 2
     while is_locked(create_home() / "children.lock") and time.monotonic() < deadline:
         time.sleep(0.1)
 
 
-def follow_supervisor() -> bool:
-    """Say whether this process is supervised, and if so stop it when the supervisor is gone, even by `kill -9`."""
-    descriptor = os.environ.pop(LIFELINE, None)
-    if descriptor:
-        threading.Thread(target=_stop_at_end_of, args=[int(descriptor)], name="lifeline", daemon=True).start()
-    return bool(descriptor)
-
-
 def say(text: str, *, error: bool = False) -> None:
-    """Write whole lines to a terminal that may be showing the model's progress bar."""
+    """Prints whole lines to a terminal that may be showing the model's progress bar."""
     stream = sys.stderr if error else sys.stdout
     with suppress(OSError):  # A closed terminal or a full disk is no reason to stop serving.
         print(f"\r\x1b[K{text}" if stream.isatty() else text, file=stream, flush=True)
@@ -164,10 +134,3 @@ def say(text: str, *, error: bool = False) -> None:
 def _report(message: str) -> None:
     logger.warning(message)
     say(message, error=True)
-
-
-def _stop_at_end_of(descriptor: int) -> None:
-    os.read(descriptor, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(GRACE_SECONDS)
-    os.kill(os.getpid(), signal.SIGKILL)

@@ -1,4 +1,8 @@
-"""daphne, with a bound on request bodies. Importing this installs Twisted's reactor, so only `web` does."""
+"""
+Serves the site with daphne, keeping large uploads and downloads out of memory.
+
+Importing this installs Twisted's reactor, so only the `web` command does.
+"""
 
 from daphne.server import Server  # isort: skip
 
@@ -25,7 +29,7 @@ SPOOLED_BODY = "meshsite.spooled_body"
 
 
 class BoundedRequest(http_protocol.WebRequest):  # type: ignore[misc]
-    """Twisted spools a whole body before the application hears of it, so the limit has to be kept here."""
+    """Refuses a body past the limit. Django cannot, as Twisted stores the whole body before handing any over."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Twisted would parse every form in memory, and daphne would then ignore the result.
@@ -60,7 +64,7 @@ class BoundedRequest(http_protocol.WebRequest):  # type: ignore[misc]
 
 
 class BoundedSocket(ws_protocol.WebSocketProtocol):  # type: ignore[misc]
-    """autobahn has one limit for both directions, and a page's update can be far longer than a browser's command."""
+    """Limits only incoming messages. autobahn's limit holds in both directions, and a page's update can be long."""
 
     def sendMessage(self, *args: Any, **kwargs: Any) -> None:
         self.maxMessagePayloadSize = 0
@@ -70,7 +74,7 @@ class BoundedSocket(ws_protocol.WebSocketProtocol):  # type: ignore[misc]
             self.maxMessagePayloadSize = LARGEST_SOCKET_MESSAGE_BYTES
 
 
-class Pace:
+class BufferWatch:
     """A Twisted producer, which is told when the socket's buffer has filled and when it has drained."""
 
     def __init__(self) -> None:
@@ -81,11 +85,14 @@ class Pace:
 
 
 class SpoolingServer(Server):  # type: ignore[misc]
-    """daphne would copy a spooled body into memory all at once. This hands it over as the application asks."""
+    """Hands a large body over piece by piece from its temporary file. daphne would read it all into memory."""
 
     def __init__(self, site: ASGI3Application, **options: Any) -> None:
-        super().__init__(self._call_site, **options)
+        super().__init__(self._call_site, ready_callable=self._use_bounded_sockets, **options)
         self.site = site
+
+    def _use_bounded_sockets(self) -> None:
+        self.ws_factory.protocol = BoundedSocket
 
     def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
         if scope["type"] == "http" and not isinstance(protocol.content, BytesIO):
@@ -93,14 +100,14 @@ class SpoolingServer(Server):  # type: ignore[misc]
         return super().create_application(protocol, scope)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        """daphne would take a streamed response as fast as it is made, and keep what a slow client has not read."""
+        """Makes a streamed response wait for a slow client. daphne would keep whatever is unread in memory."""
         channel = protocol.channel if message.get("more_body") else None
         if channel is None:
             return await super().handle_reply(protocol, message)  # type: ignore[no-any-return]
-        channel.registerProducer(pace := Pace(), streaming=True)
+        channel.registerProducer(buffer := BufferWatch(), streaming=True)
         try:
             await super().handle_reply(protocol, message)
-            await pace.drained.wait()
+            await buffer.drained.wait()
         finally:
             channel.unregisterProducer()
 
@@ -120,9 +127,8 @@ class SpoolingServer(Server):  # type: ignore[misc]
 
 
 def serve_site(site: ASGI3Application, address: Address) -> None:
-    """Serve until Ctrl-C or SIGTERM. There is no access log, since a URL can be a one-time link."""
-    http_protocol.WebRequest = BoundedRequest  # daphne has no options for these classes.
-    ws_protocol.WebSocketFactory.protocol = BoundedSocket
+    """Serves until Ctrl-C or SIGTERM. There is no access log, since a URL can be a one-time link."""
+    http_protocol.WebRequest = BoundedRequest  # daphne offers no other way to choose this class.
     (endpoint,) = build_endpoint_description_strings(host=address.host, port=address.port)
     server = SpoolingServer(
         site,

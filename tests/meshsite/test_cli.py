@@ -1,8 +1,10 @@
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.core.management import get_commands
 
 from tests.support.installation import Installation
 
@@ -68,3 +70,12 @@ def test_a_busy_port_is_one_line_before_any_database_starts(installation):
         line = only_line(installation.command("serve", "--port", port, check=False))
     assert f"Port {port} is already in use" in line
     assert not installation.cluster.layout.folder.exists()
+
+
+def test_help_lists_our_own_commands_with_djangos_a_step_away(installation):
+    ours = {
+        name for name, app in get_commands().items() if app.partition(".")[0] in ("meshsite", "agents", "decisions")
+    }
+    listed = re.findall(r"^  (\w+) +\w", installation.command("--help").stdout, re.MULTILINE)
+    assert (listed[0], set(listed)) == ("serve", ours)
+    assert "makemigrations" in installation.command("help", "django").stdout

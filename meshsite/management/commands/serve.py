@@ -24,7 +24,7 @@ class Command(BaseCommand):
         Address.add_arguments(parser)
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
-        with suppress(KeyboardInterrupt), _sole_use(host, port) as address, database_ready():
+        with suppress(KeyboardInterrupt), _only_server(host, port) as address, database_ready():
             commands = [
                 ["web", "--host", address.host, "--port", str(address.port), "--verbosity", "0"],
                 ["worker"],
@@ -32,18 +32,19 @@ class Command(BaseCommand):
             ]
             environment = {"MESHSITE_BIND_HOST": address.host}
             with supervising(commands, environment=environment, cluster=private_cluster()) as supervisor:
-                supervisor.tend()
+                supervisor.keep_running()
                 invitation = first_administrator_path()
                 connections.close_all()
                 while not _answers(address):
-                    supervisor.tend()
+                    supervisor.keep_running()
                 _welcome(settings.PUBLIC_URL or address.url, invitation)
                 while True:
-                    supervisor.tend()
+                    supervisor.keep_running()
 
 
 @contextmanager
-def _sole_use(host: str, port: int) -> Iterator[Address]:
+def _only_server(host: str, port: int) -> Iterator[Address]:
+    """Yields a free address, and keeps any other `serve` out of this home meanwhile."""
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(create_home() / "serve.lock", fcntl.LOCK_EX | fcntl.LOCK_NB))

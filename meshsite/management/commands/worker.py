@@ -25,12 +25,12 @@ class Command(BaseCommand):
 
     def handle(self, **options: Any) -> None:
         for handler in logging.getLogger().handlers:
-            handler.addFilter(_is_news)
+            handler.addFilter(_is_worth_logging)
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
             try:
                 asyncio.run(_work())
             except ConnectorException as error:
-                if _is_struck_off(error):
+                if _was_replaced(error):
                     raise InstallationError(REPLACED) from error
                 if not _is_disconnection(error):
                     raise
@@ -40,7 +40,7 @@ class Command(BaseCommand):
 
 
 async def _work() -> None:
-    """Run two workers, so that maintenance has slots which runs cannot fill. When either ends, so does the other."""
+    """Runs two workers, so that maintenance has slots which runs cannot fill. When either ends, so does the other."""
     async with app.open_async():
         workers = [
             asyncio.create_task(_worker("jobs", queues=None, concurrency=JOBS_AT_ONCE)),
@@ -70,15 +70,15 @@ async def _worker(name: str, *, queues: list[str] | None, concurrency: int) -> N
     )
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """procrastinate logs a traceback from each of its loops when the database goes; we say it once, on exit."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Drops the traceback that each of procrastinate's loops logs when the database goes. We say it once, on exit."""
     error = record.exc_info[1] if record.exc_info else None
     call_cut_off_by_exit = record.name == "asyncio" and isinstance(error, AuditError)
     return not (_is_disconnection(error) or _is_job_taken_over(error) or call_cut_off_by_exit)
 
 
-def _is_struck_off(error: ConnectorException) -> bool:
-    """A new worker deletes the rows of silent ones, and a job cannot be taken without one."""
+def _was_replaced(error: ConnectorException) -> bool:
+    """Whether this worker's row is gone. A new worker deletes those of silent ones, and taking a job needs one."""
     return isinstance(error.__cause__, psycopg.errors.ForeignKeyViolation)
 
 

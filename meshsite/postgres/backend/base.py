@@ -7,8 +7,9 @@ from django.db.backends.postgresql import base
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """
-        In place of CONN_HEALTH_CHECKS, which pauses twice as long after each dead connection. A restart leaves the
-        whole pool dead, so the first requests after it would time out on a database that is well.
+        Returns a working connection, and checks the whole pool as soon as one is dead.
+
+        A restart kills them all. CONN_HEALTH_CHECKS pauses twice as long after each, so requests would time out.
         """
         connection = super().get_new_connection(conn_params)
         try:
