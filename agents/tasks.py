@@ -26,7 +26,11 @@ async def retry_stalled_jobs(timestamp: int) -> None:
 
 # The aliases are earlier names, which jobs in an upgraded queue may still have.
 @app.periodic(cron="* * * * * */3")
-@app.task(name="agents.sweep", aliases=["finders.requeue_abandoned_runs"], queue="maintenance")
+@app.task(
+    name="agents.sweep",
+    aliases=["finders.requeue_abandoned_runs", "audit.requeue_dropped_replays"],
+    queue="maintenance",
+)
 async def sweep(timestamp: int) -> None:
     await in_db_thread(requeue_abandoned_work)()
 

@@ -1,31 +1,40 @@
-"""A replay or the playground sends a recorded call's text again. Such a copy is kept no longer than its original."""
+"""Sends a recorded call's text again, for a replay or the playground, and keeps the copy no longer than it."""
 
 import hashlib
 from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from agents.ledger.recorded import Asked
+from agents.ledger.bodies import recover
 from agents.review.models import Copy
 from decisions.askers import Asker, Cause
 from decisions.attempt import encode_for
 from decisions.database import in_db_thread
-from decisions.door import Decision, decide
+from decisions.door import decide
 from decisions.maintenance import remove_bodies
-from decisions.models import Call
+from decisions.models import Call, CallBody
+from decisions.questions import Asked
 from decisions.routing import Route
 
 REPLAY, PLAYGROUND = "replay", "playground"
 
 
-async def ask_again(
-    original: Call, asker: Asker, asked: Asked, *, purpose: str, cause: Cause, route: Route, foreign_names: bool
-) -> Decision:
-    await in_db_thread(Copy.objects.create)(
-        original=original, cause_kind=cause.kind, cause_id=cause.id, request_sha256=digest_of(route, asked)
-    )
+def asked_in(call: Call) -> Asked | None:
+    """Returns what a call asked, or None once it is pruned. No reading is logged, so show it to nobody."""
+    request = CallBody.objects.filter(call=call).values_list("request", flat=True).first()
+    return None if request is None else recover(call, bytes(request))
+
+
+async def ask(
+    asker: Asker, asked: Asked, *, copy_of: Call | None, purpose: str, cause: Cause, route: Route, foreign_names: bool
+) -> Call:
+    """Makes a call through the door. `copy_of` is the call that its text was taken from, if any."""
+    if copy_of:
+        await in_db_thread(Copy.objects.create)(
+            original=copy_of, cause_kind=cause.kind, cause_id=cause.id, request_sha256=digest_of(route, asked)
+        )
     try:
-        return await decide(
+        decision = await decide(
             asker,
             purpose=purpose,
             state=asked.state,
@@ -34,16 +43,20 @@ async def ask_again(
             route=route,
             foreign_names=foreign_names,
         )
+        return decision.call
     finally:
         # The original may have gone after it was read and before the copy was written.
-        await in_db_thread(_remove_if_orphaned)(original)
+        if copy_of and await in_db_thread(Call.objects.filter(pk=copy_of.pk).exclude(pruned_at=None).exists)():
+            await in_db_thread(remove_orphaned_copies)()
 
 
 def digest_of(route: Route, asked: Asked) -> str:
+    """Returns the digest that the ledger will give the request."""
     return hashlib.sha256(encode_for(route, asked.state, asked.questions)).hexdigest()
 
 
 def remove_orphaned_copies(**signal: Any) -> None:
+    """Removes the bodies of the calls whose originals have been pruned or erased."""
     orphaned = Copy.objects.filter(
         original__pruned_at__isnull=False,
         cause_kind=OuterRef("cause_kind"),
@@ -51,8 +64,3 @@ def remove_orphaned_copies(**signal: Any) -> None:
         request_sha256=OuterRef("request_sha256"),
     )
     remove_bodies(Call.objects.filter(Exists(orphaned), cause_kind__in=["replay", "user"], pruned_at=None))
-
-
-def _remove_if_orphaned(original: Call) -> None:
-    if Call.objects.filter(pk=original.pk, pruned_at__isnull=False).exists():
-        remove_orphaned_copies()

@@ -1,79 +1,98 @@
-"""The one store of labels, for the queue and for a run's page."""
+"""
+Stores labels, and says which decisions wait for one in each lane of the queue.
 
-import re
+A label is about a case: one verdict or, where a decision is made again and again, all of its verdicts.
+"""
+
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypedDict
 
 from django.contrib.auth.models import User
-from django.db.models import Case, CharField, Exists, OuterRef, QuerySet, Value, When
-from django.db.models.functions import Cast, Concat
-from django.http import Http404
+from django.db.models import Case, CharField, Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import MD5, Cast, Concat
 
-from agents.access import Need, agent_for, agents_for
-from agents.conversations.purposes import PURPOSES
-from agents.finders.models import Run
+from agents.models import Agent
 from agents.review.models import Label, Via
-from agents.review.subjects import FINDER, finder_key, wording_of
-from decisions.models import Outcome, Verdict
+from agents.review.subjects import KINDS, kind_for
+from agents.subjects import Subject
+from decisions.models import Verdict
+from decisions.questions import YES
 
 if TYPE_CHECKING:
     from django_stubs_ext import WithAnnotations
 
-    CurrentLabels = QuerySet[WithAnnotations[Label, "Drawn"]]
-
-STATEMENT_ID = re.compile(r"s\d+")
 CANNOT_TELL = ""
+LANES = (Via.SAMPLE, Via.SHADOW, Via.CLOSE)
+# In odds, since 0.85 is as near to a threshold of 0.95 as 0.25 is to one of 0.50.
+CLOSE_WITHIN_ODDS = 3
+MOST_COUNTED = 99
 
-# A run may ask about a statement again in every turn. It stays one case, with one label that counts.
 CASE_OF_VERDICT = Case(
-    When(call__purpose=FINDER, then=Concat(Value("run "), Cast("call__cause_id", CharField()), Value(" "), "question")),
+    *(kind.shared_case for kind in KINDS if kind.shared_case),
     default=Concat(Value("verdict "), Cast("id", CharField())),
     output_field=CharField(),
 )
 
 
-class Drawn(TypedDict):
+class Sampled(TypedDict):
     sampled: bool
 
 
-def case_of(verdict: Verdict) -> str:
-    return f"run {verdict.call.cause_id} {verdict.question}" if is_statement(verdict) else f"verdict {verdict.pk}"
-
-
-def is_statement(verdict: Verdict) -> bool:
-    return verdict.call.purpose == FINDER and STATEMENT_ID.fullmatch(verdict.question) is not None
-
-
-def verdict_for(user: User, pk: int, need: Need = Need.READ) -> Verdict:
-    """Raises Http404 for a verdict that the person may not see or that is not for review, such as a finder's move."""
-    visible = Verdict.objects.filter(call__agent__in=agents_for(user), call__outcome=Outcome.ANSWERED)
-    verdict = visible.select_related("call__agent").filter(pk=pk).first()
-    if verdict is None or not (is_statement(verdict) or verdict.call.purpose in PURPOSES):
-        raise Http404("No such decision.")
-    agent_for(user, verdict.call.agent.slug, need)
-    return verdict
-
-
 def add_label(verdict: Verdict, option: str, *, by: User, via: Via) -> Label:
-    """The caller has checked that the person may, and that `option` is one of the question's."""
-    subject, wording = verdict.call.purpose, ""
-    if is_statement(verdict):
-        run = Run.objects.filter(pk=verdict.call.cause_id or 0).first()
-        if run is None:
-            raise Http404("The run has been deleted.")
-        subject, wording = finder_key(run.finder_id), wording_of(run)
+    """Stores a label. The caller has checked that the person may, and that `option` is one of `options_of`."""
+    subject, wording = kind_for(verdict).filed_under(verdict)
+    case = cases_of([verdict.pk])[verdict.pk]
     return Label.objects.create(
-        verdict=verdict,
-        case=case_of(verdict),
-        subject=subject,
-        wording=wording,
-        option=option,
-        via=via,
-        author=by.get_username(),
+        verdict=verdict, case=case, subject=subject, wording=wording, option=option, via=via, author=by.get_username()
     )
 
 
-def current_labels() -> "CurrentLabels":
-    """The latest label on each case. `sampled` says whether the random sample has come to the case."""
+def cases_of(verdict_ids: Iterable[int]) -> dict[int, str]:
+    return dict(Verdict.objects.filter(pk__in=list(verdict_ids)).values_list("pk", CASE_OF_VERDICT))
+
+
+def current_labels(**filters: object) -> "QuerySet[WithAnnotations[Label, Sampled]]":
+    """Returns the latest label on each case. `sampled` says whether the random sample has come to the case."""
     on_the_case = Label.objects.filter(case=OuterRef("case"))
-    latest = Label.objects.filter(~Exists(on_the_case.filter(pk__gt=OuterRef("pk"))))
+    latest = Label.objects.filter(~Exists(on_the_case.filter(pk__gt=OuterRef("pk"))), **filters)
     return latest.annotate(sampled=Exists(on_the_case.filter(via=Via.SAMPLE)))
+
+
+def marks_of(verdict_ids: Iterable[int]) -> dict[int, bool]:
+    """Returns whether each verdict's case is labelled yes. Those without a label are left out."""
+    cases = cases_of(verdict_ids)
+    options = dict(current_labels(case__in=cases.values()).exclude(option=CANNOT_TELL).values_list("case", "option"))
+    return {pk: options[case] == YES for pk, case in cases.items() if case in options}
+
+
+def waiting(subject: Subject, agents: QuerySet[Agent], lane: Via) -> QuerySet[Verdict]:
+    """
+    Returns the decisions in a lane, in the order of review.
+
+    The random sample goes by a hash of each case's name. It passes over none, not even one that was labelled in
+    another lane, so wherever a reviewer stops, and whatever else they reviewed first, it is a fair draw.
+    """
+    # Without its body a decision cannot be judged, and a screened one was never read by the model.
+    readable = subject.verdicts(agents).filter(call__pruned_at=None, screened=False).alias(case=CASE_OF_VERDICT)
+    labels = Label.objects.filter(case=OuterRef("case"))
+    if lane == Via.SAMPLE:
+        return readable.filter(~Exists(labels.filter(via=Via.SAMPLE))).order_by(MD5("case"))
+    hard = _differs_from_what_happened(subject) if lane == Via.SHADOW else _is_close(subject)
+    return readable.filter(hard, ~Exists(labels)).order_by("-id")
+
+
+def backlog(subject: Subject, agents: QuerySet[Agent]) -> dict[Via, str]:
+    """Counts the decisions in each lane, no further than anyone would review in a sitting."""
+    counts = {lane: waiting(subject, agents, lane).order_by()[: MOST_COUNTED + 1].count() for lane in LANES}
+    return {lane: f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count) for lane, count in counts.items()}
+
+
+def _differs_from_what_happened(subject: Subject) -> Q:
+    would_act, acted = subject.acting & Q(accepted=True), subject.acted_anyway
+    return Q(shadow=True) & ((would_act & ~acted) | (~would_act & acted))
+
+
+def _is_close(subject: Subject) -> Q:
+    bar, odds = F("threshold"), CLOSE_WITHIN_ODDS
+    near = Q(probability__gte=bar / (bar + odds * (1 - bar)), probability__lte=odds * bar / (odds * bar + 1 - bar))
+    return (subject.acting & near) | Q(probability__lt=subject.narrow_win)

@@ -1,16 +1,16 @@
-"""Geometry for `review/plot.html` and `review/bands.html`. Lengths are percentages, so that text keeps its size."""
+"""Lays out the calibration plots and the what-if histogram. Lengths are percentages, so that text keeps its size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.review.statistics import Bin, Estimate, OperatingPoint
+from agents.review.statistics import Bin, Interval, OperatingPoint
 from agents.review.whatif import BANDS, Band
 from agents.web.charts import THINNEST
 
 
 @dataclass(frozen=True)
 class Dot:
-    """`top` and `bottom` are the ends of its interval."""
+    """A point of a plot. `top` and `bottom` are the ends of its interval."""
 
     x: float
     y: float
@@ -23,7 +23,7 @@ class Dot:
 
 @dataclass(frozen=True)
 class Plot:
-    """Both axes run from 0 to 1. A `joined` plot is a line in a band; any other has whiskers and a diagonal."""
+    """A plot with both axes from 0 to 1: if `joined` a line in a band, else dots with whiskers and a diagonal."""
 
     title: str
     across: str
@@ -44,13 +44,12 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Column:
-    """`acted` is the part of its height that the threshold would act on."""
+class BandColumn:
+    """A column of the histogram. `acted` is the part of its height that the threshold would act on."""
 
     x: float
     height: float
     acted: float
-    count: int
     words: str
 
 
@@ -72,7 +71,7 @@ def precision_plot(curve: Sequence[OperatingPoint], today: OperatingPoint | None
     return Plot("Precision against coverage", "Share of decisions acted on", "Share of actions right", dots, True)
 
 
-def band_columns(bands: Sequence[Band]) -> list[Column]:
+def band_columns(bands: Sequence[Band]) -> list[BandColumn]:
     placed = {band.position: band for band in bands if band.position is not None}
     tallest = max((band.count for band in placed.values()), default=0)
     columns = []
@@ -80,11 +79,11 @@ def band_columns(bands: Sequence[Band]) -> list[Column]:
         height, acted = max(2 * THINNEST, 100 * band.count / tallest), band.still_acted + band.now_acted
         words = f"{position / BANDS:.2f} to {(position + 1) / BANDS:.2f}: {acted:,} of {band.count:,} acted on"
         x = 100 * position / BANDS
-        columns.append(Column(x, round(height, 2), round(height * acted / band.count, 2), band.count, words))
+        columns.append(BandColumn(x, round(height, 2), round(height * acted / band.count, 2), words))
     return columns
 
 
-def _dot(x: float, estimate: Estimate, words: str, *, label: str, marked: bool = False) -> Dot:
+def _dot(x: float, estimate: Interval, words: str, *, label: str, marked: bool = False) -> Dot:
     y, top, bottom = (round(100 - 100 * value, 2) for value in (estimate.value, estimate.high, estimate.low))
     words = f"{words} {estimate.value:.0%} ({estimate.low:.0%} to {estimate.high:.0%}) of {estimate.count:,}"
     return Dot(round(100 * x, 2), y, top, bottom, words, label, marked)

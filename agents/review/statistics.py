@@ -1,4 +1,4 @@
-"""What labelled decisions say about a model. Every interval is two-sided, at 95%."""
+"""Measures a model by its labelled decisions. Every interval is two-sided, at 95%."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ THRESHOLDS = [hundredths / 100 for hundredths in range(101)]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Prediction:
     """The probability that the model gave an option, whether that option was right, and whether it causes an action."""
 
     probability: float
@@ -21,7 +21,9 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
+    """A value estimated from `count` observations, with the ends of its confidence interval."""
+
     value: float
     low: float
     high: float
@@ -30,67 +32,70 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Bin:
+    """The predictions in one tenth of the scale: their mean probability, and the share that came true."""
+
     start: float
     end: float
     said: float
-    came_true: Estimate
+    came_true: Interval
 
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """`coverage` is the share of all decisions that are acted on, and `precision` the share of those that are right."""
+    """What a threshold gives: the share of decisions acted on (`coverage`), and of those, the share that is right."""
 
     threshold: float
-    precision: Estimate
-    coverage: Estimate
+    precision: Interval
+    coverage: Interval
 
 
-def proportion(outcomes: Sequence[bool]) -> Estimate | None:
+def proportion(outcomes: Sequence[bool]) -> Interval | None:
     return wilson(sum(outcomes), len(outcomes)) if outcomes else None
 
 
-def wilson(hits: int, count: int) -> Estimate:
-    """Unlike the textbook interval, Wilson's stays honest when every answer so far was right."""
+def wilson(hits: int, count: int) -> Interval:
+    """Returns a share with Wilson's interval, which keeps a width even when every answer so far was right."""
     centre = (hits + Z**2 / 2) / (count + Z**2)
     reach = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
-    return Estimate(hits / count, max(0.0, centre - reach), min(1.0, centre + reach), count)
+    return Interval(hits / count, max(0.0, centre - reach), min(1.0, centre + reach), count)
 
 
-def brier(trials: Sequence[Trial]) -> Estimate | None:
-    errors = [(trial.probability - trial.came_true) ** 2 for trial in trials]
+def brier(predictions: Sequence[Prediction]) -> Interval | None:
+    """Returns the Brier score: the mean squared gap between a probability and what came true."""
+    errors = [(each.probability - each.came_true) ** 2 for each in predictions]
     if len(errors) < 2:
         return None
     mean, reach = fmean(errors), Z * stdev(errors) / math.sqrt(len(errors))
-    return Estimate(mean, max(0.0, mean - reach), min(1.0, mean + reach), len(errors))
+    return Interval(mean, max(0.0, mean - reach), min(1.0, mean + reach), len(errors))
 
 
-def reliability(trials: Sequence[Trial]) -> list[Bin]:
-    """Tenths of the scale, each with its upper edge. Empty ones are left out."""
-    bins: dict[int, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        bins[sum(trial.probability > edge / BINS for edge in range(1, BINS))].append(trial)
+def reliability(predictions: Sequence[Prediction]) -> list[Bin]:
+    """Groups predictions into tenths of the scale, each including its upper edge. Empty ones are left out."""
+    bins: dict[int, list[Prediction]] = defaultdict(list)
+    for each in predictions:
+        bins[sum(each.probability > edge / BINS for edge in range(1, BINS))].append(each)
     return [
         Bin(
             start=position / BINS,
             end=(position + 1) / BINS,
-            said=fmean(trial.probability for trial in held),
-            came_true=wilson(sum(trial.came_true for trial in held), len(held)),
+            said=fmean(each.probability for each in held),
+            came_true=wilson(sum(each.came_true for each in held), len(held)),
         )
         for position, held in sorted(bins.items())
     ]
 
 
-def point_at(trials: Sequence[Trial], threshold: float) -> OperatingPoint | None:
-    """None where no decision is acted on."""
-    acted = [trial.came_true for trial in trials if trial.acts and trial.probability >= threshold]
+def point_at(predictions: Sequence[Prediction], threshold: float) -> OperatingPoint | None:
+    """Returns the precision and coverage at a threshold, or None if it acts on nothing."""
+    acted = [each.came_true for each in predictions if each.acts and each.probability >= threshold]
     if not acted:
         return None
-    return OperatingPoint(threshold, wilson(sum(acted), len(acted)), wilson(len(acted), len(trials)))
+    return OperatingPoint(threshold, wilson(sum(acted), len(acted)), wilson(len(acted), len(predictions)))
 
 
-def precision_curve(trials: Sequence[Trial]) -> list[OperatingPoint]:
-    """From the lowest threshold up, at each hundredth that has a decision in it: a gap is evidence of nothing."""
-    points = [point for threshold in THRESHOLDS if (point := point_at(trials, threshold))]
+def precision_curve(predictions: Sequence[Prediction]) -> list[OperatingPoint]:
+    """Returns a point for each hundredth that has a decision in it, from the lowest threshold up."""
+    points = [point for threshold in THRESHOLDS if (point := point_at(predictions, threshold))]
     last_of_its_size = {point.precision.count: point for point in points}
     return list(last_of_its_size.values())
 
@@ -100,5 +105,5 @@ def lowest_threshold(curve: Sequence[OperatingPoint], target: float) -> Operatin
 
 
 def fewest_labels_for(target: float) -> int:
-    """How many actions, all of them right, it takes before the interval's lower end reaches the target."""
+    """Returns how many actions, all of them right, it takes before the interval's lower end reaches the target."""
     return math.ceil(Z**2 * target / (1 - target))

@@ -1,129 +1,27 @@
-"""What can be calibrated: each purpose of a conversation and each finder, since each has a threshold of its own."""
+"""The kinds of decision that Review knows, their subjects, and how one decision is shown to a reviewer."""
 
-import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.http import Http404
 
-from agents.conversations.purposes import PURPOSES, Purpose, set_threshold
-from agents.conversations.purposes.shape import ANY, NONE
-from agents.finders.models import Finder, Run
-from agents.models import Agent, Event
-from decisions.models import Call, DecisionSettings, Outcome, Verdict
-from decisions.questions import YES
+from agents.conversations.reviewing import ConversationDecisions
+from agents.finders.reviewing import FinderDecisions
+from agents.finders.reviewing import finder_key as finder_key
+from agents.ledger.bodies import read_body, recover
+from agents.ledger.distributions import distributions_of
+from agents.review.copies import asked_in
+from agents.subjects import Card, DecisionKind, Subject
+from decisions.ledger import recorded_answers
+from decisions.models import Call, Verdict
+from decisions.questions import Asked
 
-FINDER = "finder"
-
-
-@dataclass(frozen=True)
-class PurposeSubject:
-    purpose: Purpose
-    threshold: float
-
-    is_finder = False
-    wording = ""
-
-    @property
-    def key(self) -> str:
-        return self.purpose.name
-
-    @property
-    def title(self) -> str:
-        return self.purpose.title
-
-    @property
-    def decides(self) -> str:
-        return self.purpose.decides
-
-    @property
-    def cautious_path(self) -> str:
-        return self.purpose.cautious_path
-
-    @property
-    def itemised(self) -> bool:
-        return self.purpose.itemised
-
-    @property
-    def acting(self) -> Q:
-        """The verdicts whose choice causes an action, once it reaches the threshold."""
-        return ~Q(choice__in=["", NONE]) if ANY in self.purpose.actions else Q(choice__in=list(self.purpose.actions))
-
-    def acts_on(self, option: str) -> bool:
-        return self.purpose.words_for(option or None) is not None
-
-    def calls(self, agents: QuerySet[Agent]) -> QuerySet[Call]:
-        return Call.objects.filter(agent__in=agents, purpose=self.key, outcome=Outcome.ANSWERED)
-
-    def verdicts(self, agents: QuerySet[Agent]) -> QuerySet[Verdict]:
-        return Verdict.objects.filter(call__agent__in=agents, call__purpose=self.key, call__outcome=Outcome.ANSWERED)
-
-    def apply(self, user: User, threshold: float) -> None:
-        set_threshold(user, self.key, threshold)
-
-
-@dataclass(frozen=True)
-class FinderSubject:
-    """Only runs that asked what the finder asks today count: other conditions give other probabilities."""
-
-    finder: Finder
-
-    is_finder = True
-    itemised = True
-    cautious_path = "left out"
-    acting = Q(choice=YES)
-
-    @property
-    def key(self) -> str:
-        return finder_key(self.finder.pk)
-
-    @property
-    def title(self) -> str:
-        return str(self.finder)
-
-    @property
-    def decides(self) -> str:
-        return self.finder.objective
-
-    @property
-    def threshold(self) -> float:
-        return self.finder.threshold
-
-    @property
-    def wording(self) -> str:
-        return wording_of(self.finder)
-
-    def acts_on(self, option: str) -> bool:
-        return option == YES
-
-    def calls(self, agents: QuerySet[Agent]) -> QuerySet[Call]:
-        return Call.objects.filter(agent__in=agents, purpose=FINDER, outcome=Outcome.ANSWERED)
-
-    def verdicts(self, agents: QuerySet[Agent]) -> QuerySet[Verdict]:
-        """The latest verdict on each statement."""
-        finder = self.finder
-        runs = finder.runs.filter(agent__in=agents, objective=finder.objective, conditions=finder.conditions)
-        return Verdict.objects.filter(statements__run__in=runs)
-
-    @transaction.atomic
-    def apply(self, user: User, threshold: float) -> None:
-        before = Finder.objects.select_for_update().get(pk=self.finder.pk).threshold
-        if threshold != before:
-            Finder.objects.filter(pk=self.finder.pk).update(threshold=threshold)
-            Event.log(user, "changed a threshold", f"finder {self.finder.slug}: {before:g} to {threshold:g}")
-
-
-Subject = PurposeSubject | FinderSubject
+KINDS = [FinderDecisions(), ConversationDecisions()]
 
 
 def all_subjects() -> dict[str, Subject]:
-    chosen = DecisionSettings.load().thresholds
-    subjects: list[Subject] = [FinderSubject(finder) for finder in Finder.objects.all()]
-    subjects += [PurposeSubject(purpose, chosen.get(name, purpose.threshold)) for name, purpose in PURPOSES.items()]
-    return {subject.key: subject for subject in subjects}
+    return {subject.key: subject for kind in KINDS for subject in kind.subjects()}
 
 
 def subject_named(key: str) -> Subject:
@@ -132,9 +30,57 @@ def subject_named(key: str) -> Subject:
     raise Http404("No such purpose or finder.")
 
 
-def finder_key(finder_id: int | None) -> str:
-    return f"{FINDER}-{finder_id}" if finder_id else ""
+def kind_of(call: Call, question: str) -> DecisionKind | None:
+    """Returns None for what nobody labels, such as a finder's next move or an outside client's question."""
+    return next((kind for kind in KINDS if kind.reviews(call, question)), None)
 
 
-def wording_of(search: Finder | Run) -> str:
-    return hashlib.sha256(json.dumps([search.objective, search.conditions]).encode()).hexdigest()
+def kind_for(verdict: Verdict) -> DecisionKind:
+    if kind := kind_of(verdict.call, verdict.question):
+        return kind
+    raise Http404("No such decision.")
+
+
+def options_of(verdict: Verdict) -> Collection[str]:
+    """Returns what a label may hold. The request is read while it is kept, as a classifier's answer may list none."""
+    if fixed := kind_for(verdict).options:
+        return fixed
+    asked = asked_in(verdict.call)
+    if asked and verdict.question in asked.questions:
+        return asked.questions[verdict.question].option_names
+    return recorded_answers(verdict.call)[verdict.question].probabilities
+
+
+def card_for(call: Call, question: str, *, by: User, through: str) -> Card | None:
+    """Returns what to show of a decision, or None once its text is gone. Logs that the person read the text."""
+    body = read_body(call, by=by, through=through)
+    if body is None:
+        return None
+    asked, kind = recover(call, bytes(body.request)), kind_of(call, question)
+    as_asked = _card_from_request(call, asked, question) if asked else None
+    return kind.card(call, question, as_asked) if kind else as_asked
+
+
+def _card_from_request(call: Call, asked: Asked, question: str) -> Card | None:
+    # The ledger knows an outside client's question only by its position, as "#2".
+    name = dict(zip(recorded_answers(call), asked.questions, strict=False)).get(question)
+    if name is None:
+        return None
+    verdicts = list(call.verdicts.filter(question=question))
+    shown = next(each for each in distributions_of(call, asked, verdicts) if each.name == name)
+    # The other items of a batch have questions of their own.
+    others = tuple(f".{other}" for other in asked.questions if other != name)
+    passages = {path: text for path, text in _passages(asked.state, "") if not path.endswith(others)}
+    options = {option: shown.labels.get(option, "") for option in asked.questions[name].option_names}
+    return Card(shown.words.replace("`", ""), passages, options, shown.bars)
+
+
+def _passages(state: object, path: str) -> Iterator[tuple[str, str]]:
+    """Yields each part of a state as plain text, with its dotted path."""
+    if isinstance(state, dict):
+        for key, part in state.items():
+            yield from _passages(part, f"{path}.{key}" if path else key)
+    else:
+        lines = state if isinstance(state, list) else [state]
+        plain = (line if isinstance(line, str) else json.dumps(line, ensure_ascii=False) for line in lines)
+        yield path or "state", "\n".join(plain)

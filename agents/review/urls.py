@@ -1,12 +1,11 @@
 from django.urls import path
 
-from agents.review import marks
-from agents.review.views import labelling, overview, playground, replays, thresholds
+from agents.review.views import labelling, playground, replays, thresholds
 
 urlpatterns = [
-    path("playground/", playground.playground, name="playground"),
-    path("review/", overview.overview, name="review"),
-    path("review/decisions/<int:id>/mark/", marks.mark, name="review-mark"),
+    path("playground/", playground.playground_page, name="playground"),
+    path("review/", labelling.overview, name="review"),
+    path("review/decisions/<int:id>/mark/", labelling.mark, name="review-mark"),
     path("review/calls/<int:id>/text/", labelling.text, name="review-text"),
     path("review/replays/", replays.replays, name="replays"),
     path("review/replays/<int:id>/", replays.replay_page, name="replay"),
@@ -15,6 +14,6 @@ urlpatterns = [
     path("review/<slug:key>/", thresholds.calibration, name="review-calibration"),
     path("review/<slug:key>/queue/", labelling.queue, name="review-queue"),
     path("review/<slug:key>/labels/", labelling.labels, name="review-labels"),
-    path("review/<slug:key>/what-if/", thresholds.trying, name="review-what-if"),
-    path("review/<slug:key>/threshold/", thresholds.apply, name="review-apply"),
+    path("review/<slug:key>/what-if/", thresholds.try_threshold, name="review-what-if"),
+    path("review/<slug:key>/threshold/", thresholds.apply_threshold, name="review-apply"),
 ]

@@ -1,4 +1,4 @@
-"""What another threshold would have done to recorded decisions. It asks no model and reads no body."""
+"""Works out what another threshold would have done to recorded decisions. It asks no model and reads no body."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +8,7 @@ from django.contrib.postgres.aggregates import BoolAnd
 from django.db import connection
 from django.db.models import BooleanField, ExpressionWrapper, F, Min, Q, QuerySet
 
-from agents.review.subjects import Subject
+from agents.subjects import Subject
 from decisions.models import Verdict
 
 BANDS = 20
@@ -27,7 +27,7 @@ TALLY = f"""
 
 @dataclass(frozen=True)
 class Band:
-    """A twentieth of the scale. `position` is None for the decisions that no threshold could change."""
+    """Counts the decisions in a twentieth of the scale. `position` is None for those that no threshold could change."""
 
     position: int | None
     count: int
@@ -37,7 +37,9 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Example:
+class ChangedDecision:
+    """A decision that would have gone the other way."""
+
     verdict_id: int
     call_id: int
     question: str
@@ -50,37 +52,24 @@ class Example:
 
 @dataclass(frozen=True)
 class WhatIf:
+    """The counts in each band, their totals, and one page of the decisions that would change."""
+
     bands: list[Band]
-    examples: list[Example]
+    count: int
+    acted: int
+    would_act: int
+    now_acted: int
+    now_held: int
+    examples: list[ChangedDecision]
     next_page: int | None
-
-    @property
-    def count(self) -> int:
-        return sum(band.count for band in self.bands)
-
-    @property
-    def now_acted(self) -> int:
-        return sum(band.now_acted for band in self.bands)
-
-    @property
-    def now_held(self) -> int:
-        return sum(band.now_held for band in self.bands)
 
     @property
     def changed(self) -> int:
         return self.now_acted + self.now_held
 
-    @property
-    def acted(self) -> int:
-        return sum(band.still_acted for band in self.bands) + self.now_held
-
-    @property
-    def would_act(self) -> int:
-        return self.acted + self.now_acted - self.now_held
-
 
 def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, before: int | None = None) -> WhatIf:
-    """Each decision is held against the threshold that it really met. `before` is an earlier result's `next_page`."""
+    """Compares `threshold` with the one that each decision really met. `before` is an earlier result's `next_page`."""
     decisions = _decisions(subject, verdicts, threshold)
     sql, parameters = decisions.query.sql_with_params()
     with connection.cursor() as cursor:
@@ -94,12 +83,20 @@ def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, 
     }
     rows = page.annotate(**firsts, then=Min("threshold")).values_list("unit", *firsts, "weakest", "then", "would_act")
     found = list(rows[: PAGE_SIZE + 1])
-    examples = [Example(*row[1:]) for row in found[:PAGE_SIZE]]
-    return WhatIf(bands, examples, found[PAGE_SIZE - 1][0] if len(found) > PAGE_SIZE else None)
+    return WhatIf(
+        bands=bands,
+        count=sum(band.count for band in bands),
+        acted=sum(band.still_acted + band.now_held for band in bands),
+        would_act=sum(band.still_acted + band.now_acted for band in bands),
+        now_acted=sum(band.now_acted for band in bands),
+        now_held=sum(band.now_held for band in bands),
+        examples=[ChangedDecision(*row[1:]) for row in found[:PAGE_SIZE]],
+        next_page=found[PAGE_SIZE - 1][0] if len(found) > PAGE_SIZE else None,
+    )
 
 
 def _decisions(subject: Subject, verdicts: QuerySet[Verdict], threshold: float) -> QuerySet[Any]:
-    """One row for each item or, where a purpose acts only when all its questions agree, for each call."""
+    """Returns a row for each verdict or, where a subject acts only when all its questions agree, for each call."""
     reaches = Q(probability=None) | Q(probability__gte=threshold)
     return (
         verdicts.order_by()

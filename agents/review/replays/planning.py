@@ -1,28 +1,82 @@
-"""Which calls a replay asks again, in what pieces, and what that may cost."""
+"""Chooses the calls for a replay, splits them for its source's limits, and forecasts what that will cost."""
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django import forms
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
 
-from agents.ledger.recorded import Asked, recover
+from agents.access import Need, agents_for, is_administrator
+from agents.ledger.listing import kinds_of
 from agents.models import Agent
-from agents.review.copies import REPLAY
+from agents.review.copies import REPLAY, asked_in
 from agents.review.models import Label
+from agents.review.replays.sources import CURRENT, saved_sources
 from decisions import spending
 from decisions.attempt import encode_for
-from decisions.catalog import passes_for
-from decisions.models import Call, CallBody, Outcome
-from decisions.questions import Question
+from decisions.limits import passes_for
+from decisions.models import Call, Outcome
+from decisions.questions import Asked, split_into_calls
 from decisions.routing import Route
 
 MAX_CALLS = 1000
 USUAL_BYTES_A_TOKEN = 4
 
 
+class ReplayForm(forms.Form):
+    """Chooses a source and the calls to ask of it. Once it is valid, `chosen` holds the calls."""
+
+    agent = forms.ModelChoiceField(Agent.objects.none(), to_field_name="slug", empty_label=None)
+    source = forms.ChoiceField(label="Ask again of")
+    purpose = forms.ChoiceField(required=False)
+    count = forms.IntegerField(label="How many of the latest calls", initial=100, min_value=1, max_value=MAX_CALLS)
+    labelled = forms.BooleanField(label="Only calls that have a label", required=False)
+    calls = forms.CharField(label="Or these calls", required=False, help_text="Their numbers, as on the ledger.")
+
+    def __init__(self, user: User, data: Any = None, **options: Any) -> None:
+        super().__init__(data, **options)
+        self.agents = agents_for(user, Need.OPERATE).filter(archived=False)
+        kinds = kinds_of(self.agents.values_list("pk", flat=True))
+        purposes = sorted({kind.purpose for kind in kinds if kind.outcome == Outcome.ANSWERED} - {REPLAY})
+        others = saved_sources() if is_administrator(user) else {}
+        self.fields["agent"].queryset = self.agents  # type: ignore[attr-defined]
+        self.fields["source"].choices = [*others.items(), (CURRENT, "The agent's current route")]  # type: ignore[attr-defined]
+        self.fields["purpose"].choices = [("", "Any"), *((name, name.replace("_", " ")) for name in purposes)]  # type: ignore[attr-defined]
+
+    def clean_calls(self) -> list[int]:
+        numbers = re.findall(r"[^\s,;#]+", self.cleaned_data["calls"])
+        if len(numbers) > MAX_CALLS:
+            raise forms.ValidationError(f"A replay takes at most {MAX_CALLS:,} calls.")
+        if not all(re.fullmatch(r"[0-9]{1,18}", number) for number in numbers):
+            raise forms.ValidationError("Write only the calls' numbers, such as 12, 15, 40.")
+        return list(map(int, numbers))
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        given = self.cleaned_data
+        calls = Call.objects.filter(agent=given["agent"], outcome=Outcome.ANSWERED).exclude(purpose=REPLAY)
+        calls = calls.order_by("-id")
+        if given["calls"]:
+            self.chosen: list[Call] = list(calls.filter(pk__in=given["calls"]))
+            if missing := set(given["calls"]) - {call.pk for call in self.chosen}:
+                self.add_error("calls", f"{given['agent']} has no answered call {min(missing)} to replay.")
+            return
+        if given["purpose"]:
+            calls = calls.filter(purpose=given["purpose"])
+        if given["labelled"]:
+            calls = calls.filter(Exists(Label.objects.filter(verdict__call=OuterRef("pk"))))
+        self.chosen = list(calls.filter(pruned_at=None)[: given["count"]])
+        if not self.chosen:
+            raise forms.ValidationError(f"{given['agent']} has no such answered call whose body is still kept.")
+
+
 @dataclass
-class Quote:
-    """A cost is None where the source has no known price, and `passes` counts only on the built-in model."""
+class Forecast:
+    """What a replay will send. A cost is None without a known price; `passes` counts only on the built-in model."""
 
     calls: int = 0
     pruned: int = 0
@@ -33,54 +87,35 @@ class Quote:
     highest_cost: Decimal | None = None
 
 
-def replayable(agent: Agent, *, purpose: str = "", labelled: bool = False) -> QuerySet[Call]:
-    """Newest first."""
-    calls = Call.objects.filter(agent=agent, outcome=Outcome.ANSWERED).exclude(purpose=REPLAY).order_by("-id")
-    calls = calls.filter(purpose=purpose) if purpose else calls
-    return calls.filter(Exists(Label.objects.filter(verdict__call=OuterRef("pk")))) if labelled else calls
-
-
-def asked_in(call: Call) -> Asked | None:
-    """None once pruned. The text goes to a model, not before a person's eyes."""
-    request = CallBody.objects.filter(call=call).values_list("request", flat=True).first()
-    return None if request is None else recover(call, bytes(request))
-
-
 def split_for(route: Route, asked: Asked) -> list[Asked]:
     """
-    Every piece has the whole state, so that each question sees what it saw before. A question that the route would
-    refuse even alone is left out: with fewer options it would be another question.
+    Splits a request into pieces that the route takes. Each has the whole state, so a question sees what it saw before.
+    One that the route would refuse even alone is left out: with fewer options it would be another question.
     """
-    pieces: list[dict[str, Question]] = []
-    for name, question in asked.questions.items():
-        if not _is_allowed(route, Asked(asked.state, {name: question})):
-            continue
-        if pieces and _fits(route, Asked(asked.state, pieces[-1] | {name: question})):
-            pieces[-1][name] = question
-        else:
-            pieces.append({name: question})
-    return [Asked(asked.state, questions) for questions in pieces]
+    allowed = [item for item in asked.questions.items() if _is_allowed(route, Asked(asked.state, dict([item])))]
+    groups = split_into_calls(allowed, lambda items: _fits(route, Asked(asked.state, dict(items))))
+    return [Asked(asked.state, dict(items)) for items in groups]
 
 
-def quote_for(route: Route, calls: list[Call]) -> Quote:
-    quote, size, highest = Quote(), 0, Decimal(0)
+def forecast_for(route: Route, calls: list[Call]) -> Forecast:
+    forecast, size, highest = Forecast(), 0, Decimal(0)
     for call in calls:
         asked = asked_in(call)
         if asked is None:
-            quote.pruned += 1
+            forecast.pruned += 1
             continue
         pieces = split_for(route, asked)
         requests = [encode_for(route, piece.state, piece.questions) for piece in pieces]
-        quote.calls += bool(pieces)
-        quote.requests += len(pieces)
-        quote.questions_left_out += len(asked.questions) - sum(len(piece.questions) for piece in pieces)
-        quote.passes += sum(map(_passes, pieces)) if route.builtin else 0
+        forecast.calls += bool(pieces)
+        forecast.requests += len(pieces)
+        forecast.questions_left_out += len(asked.questions) - sum(len(piece.questions) for piece in pieces)
+        forecast.passes += sum(map(_passes, pieces)) if route.builtin else 0
         size += sum(map(len, requests))
         highest += sum(spending.most_it_can_cost(route, request) for request in requests)
     if route.price is not None:
-        tokens = quote.requests * spending.FIXED_TOKENS + size // USUAL_BYTES_A_TOKEN
-        quote.likely_cost, quote.highest_cost = route.price * tokens / spending.MILLION, highest
-    return quote
+        tokens = forecast.requests * spending.FIXED_TOKENS + size // USUAL_BYTES_A_TOKEN
+        forecast.likely_cost, forecast.highest_cost = route.price * tokens / spending.MILLION, highest
+    return forecast
 
 
 def _is_allowed(route: Route, piece: Asked) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 
-from agents.review.marks import marks_of
+from agents.review.labels import marks_of
 
 register = template.Library()
 register.simple_tag(marks_of)

@@ -1,80 +1,101 @@
-"""The queue, the record of labels, and a decision's text on request."""
-
-from typing import Any
+"""Review's front page, the queue, the record of labels, and the marks on a run's result."""
 
 from django import forms
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.db.models import Count
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
 
-from agents.access import Need, SignedInRequest, agents_for, may
-from agents.review.calibration import labels_on
-from agents.review.cards import card_for, options_of
-from agents.review.labels import CANNOT_TELL, add_label, case_of, current_labels, verdict_for
+from agents.access import Need, SignedInRequest, agent_for, agents_for, may
+from agents.review.labels import CANNOT_TELL, LANES, add_label, backlog, cases_of, current_labels, marks_of, waiting
 from agents.review.models import Label, Via
-from agents.review.queue import LANES, backlog, waiting
+from agents.review.subjects import all_subjects, card_for, kind_for, options_of
 from agents.review.views.scope import Scope, checked, id_field
-from decisions.models import Call, Verdict
+from decisions.models import Call, Outcome, Verdict
+from decisions.questions import NO, YES
 
 LABELS_A_PAGE = 50
+MARKS = {"right": YES, "wrong": NO, "withdrawn": CANNOT_TELL}
+LANE_FIELD = forms.TypedChoiceField(
+    choices=[(lane, lane) for lane in LANES], coerce=Via, required=False, empty_value=Via.SAMPLE
+)
 
 
-class Place(forms.Form):
-    lane = forms.TypedChoiceField(
-        choices=[(lane, lane) for lane in LANES], coerce=Via, required=False, empty_value=Via.SAMPLE
-    )
-    verdict = id_field()
-    previous = id_field()
-
-
-class Labelling(forms.Form):
-    verdict = id_field(required=True)
-    option = forms.CharField(required=False, strip=False)
-
-
-class Question(forms.Form):
-    question = forms.CharField()
+def overview(request: SignedInRequest) -> HttpResponse:
+    agents = agents_for(request.user)
+    rows, unused = [], []
+    for subject in all_subjects().values():
+        current = current_labels(subject=subject.key, verdict__call__agent__in=agents)
+        by_sampled = dict(current.values_list("sampled").annotate(Count("id")).order_by())
+        if by_sampled or subject.verdicts(agents).exists():
+            counts = {"sampled": by_sampled.get(True, 0), "chosen": by_sampled.get(False, 0)}
+            rows.append({"subject": subject, "waiting": backlog(subject, agents), **counts})
+        else:
+            unused.append(subject)
+    return render(request, "review/overview.html", {"rows": rows, "unused": unused, "tab": "decisions"})
 
 
 def queue(request: SignedInRequest, key: str) -> HttpResponse:
-    """`?verdict=` opens one decision by hand, which never adds it to the random sample."""
-    scope, place = Scope.of(request, key), checked(Place, request.GET)
+    """Shows the next decision of a lane. `?verdict=` opens one by hand, which never adds it to the random sample."""
+    scope = Scope.of(request, key)
+    place = checked(request.GET, lane=LANE_FIELD, verdict=id_field(), previous=id_field())
     if request.method == "POST":
         return _label(request, Via.PICKED if place["verdict"] else place["lane"])
     # An auditor looks on. Anyone else is shown only what they can label.
     agents = scope.agents.filter(pk__in=agents_for(request.user, Need.OPERATE)) or scope.agents
-    if place["verdict"]:
-        verdict: Verdict | None = verdict_for(request.user, place["verdict"])
-    else:
-        verdict = waiting(scope.subject, agents, place["lane"]).select_related("call__agent").first()
+    in_lane = waiting(scope.subject, agents, place["lane"]).select_related("call__agent")
+    verdict = _reviewable(request, place["verdict"]) if place["verdict"] else in_lane.first()
     context = scope.context("queue") | {
         "lane": place["lane"],
         "picked": bool(place["verdict"]),
         "backlog": backlog(scope.subject, agents),
-        "sampled": labels_on(scope.subject, scope.agents).filter(sampled=True).count(),
-        "previous": place["previous"] and _label_on(verdict_for(request.user, place["previous"])),
+        "sampled": current_labels(subject=key, verdict__call__agent__in=scope.agents).filter(sampled=True).count(),
+        "previous": place["previous"] and _label_on(_reviewable(request, place["previous"])),
     }
-    return render(request, "review/queue.html", context | (_showing(request, verdict) if verdict else {}))
+    if verdict:
+        context |= {
+            "verdict": verdict,
+            "card": card_for(verdict.call, verdict.question, by=request.user, through="the review queue"),
+            "earlier": _label_on(verdict),
+            "may_label": may(request.user, verdict.call.agent, Need.OPERATE),
+        }
+    return render(request, "review/queue.html", context)
 
 
 def labels(request: SignedInRequest, key: str) -> HttpResponse:
     scope = Scope.of(request, key)
     every = Label.objects.filter(subject=key, verdict__call__agent__in=scope.agents).select_related("verdict")
     page = Paginator(every.order_by("-id"), LABELS_A_PAGE).get_page(request.GET.get("page"))
-    counting = set(current_labels().filter(pk__in=[label.pk for label in page]).values_list("pk", flat=True))
+    counting = set(current_labels(pk__in=[label.pk for label in page]).values_list("pk", flat=True))
     return render(request, "review/labels.html", scope.context("labels") | {"page": page, "counting": counting})
 
 
 def text(request: SignedInRequest, id: int) -> HttpResponse:
+    """Answers a "Show the text" button."""
     call = get_object_or_404(Call, pk=id, agent__in=agents_for(request.user))
-    card = card_for(call, checked(Question, request.GET)["question"], by=request.user, through="a review page")
+    question = checked(request.GET, question=forms.CharField())["question"]
+    card = card_for(call, question, by=request.user, through="a review page")
     return render(request, "review/passages.html", {"card": card, "with_question": True})
 
 
+@require_POST
+def mark(request: SignedInRequest, id: int) -> HttpResponse:
+    """Answers the Right and Wrong buttons, which suit a decision whose labels are always yes or no."""
+    verdict = _reviewable(request, id, Need.OPERATE)
+    if kind_for(verdict).options != (YES, NO):
+        raise Http404("No such statement.")
+    option = MARKS.get(request.POST.get("mark", ""))
+    if option is None:
+        raise BadRequest("A mark is right, wrong or withdrawn.")
+    add_label(verdict, option, by=request.user, via=Via.RUN)
+    return render(request, "review/mark.html", {"verdict_id": id, "mark": marks_of([id]).get(id)})
+
+
 def _label(request: SignedInRequest, via: Via) -> HttpResponse:
-    given = checked(Labelling, request.POST)
-    verdict = verdict_for(request.user, given["verdict"], Need.OPERATE)
+    given = checked(request.POST, verdict=id_field(required=True), option=forms.CharField(required=False, strip=False))
+    verdict = _reviewable(request, given["verdict"], Need.OPERATE)
     if given["option"] != CANNOT_TELL and given["option"] not in options_of(verdict):
         raise BadRequest("That is none of the question's options.")
     add_label(verdict, given["option"], by=request.user, via=via)
@@ -84,14 +105,14 @@ def _label(request: SignedInRequest, via: Via) -> HttpResponse:
     return redirect(f"{request.path}?{onward.urlencode()}")
 
 
-def _showing(request: SignedInRequest, verdict: Verdict) -> dict[str, Any]:
-    return {
-        "verdict": verdict,
-        "card": card_for(verdict.call, verdict.question, by=request.user, through="the review queue"),
-        "earlier": _label_on(verdict),
-        "may_label": may(request.user, verdict.call.agent, Need.OPERATE),
-    }
+def _reviewable(request: SignedInRequest, pk: int, need: Need = Need.READ) -> Verdict:
+    """Returns a verdict, or raises Http404 if the person may not see it or it is not one to label."""
+    visible = Verdict.objects.filter(call__agent__in=agents_for(request.user), call__outcome=Outcome.ANSWERED)
+    verdict = get_object_or_404(visible.select_related("call__agent"), pk=pk)
+    kind_for(verdict)
+    agent_for(request.user, verdict.call.agent.slug, need)
+    return verdict
 
 
 def _label_on(verdict: Verdict) -> Label | None:
-    return current_labels().filter(case=case_of(verdict)).select_related("verdict").first()
+    return current_labels(case=cases_of([verdict.pk])[verdict.pk]).select_related("verdict").first()

@@ -1,62 +1,56 @@
+"""The playground's page."""
+
 from dataclasses import replace
 from typing import Any
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from agents.access import Need, SignedInRequest, active_agent_for, agents_for
 from agents.configuration.routes import wait_for
-from agents.ledger.bodies import read_body
+from agents.ledger.bodies import read_body, recover
 from agents.ledger.distributions import distributions_of
-from agents.ledger.incoming import InvalidRequest
-from agents.ledger.recorded import Asked, recover
-from agents.review.playground import drafts
-from agents.review.playground.asking import ask, reordered, shift_between
-from agents.review.playground.drafts import Draft, FormDraft, Row
+from agents.review import playground
+from agents.review.playground import Draft, FormDraft, QuestionRow, ask_draft, reordered, shift_between
 from agents.review.views.scope import checked, id_field
 from decisions.errors import DecisionError
 from decisions.models import Call
-from decisions.questions import Choice
+from decisions.providers.strict_json import InvalidRequest
+from decisions.questions import Asked, Choice
 
 
-class Opening(forms.Form):
-    call = id_field()
-    reordered = id_field()
-
-
-def playground(request: SignedInRequest) -> HttpResponse:
-    """`?call=` opens a recorded call with its answers, which is also where asking leads."""
-    ids = checked(Opening, request.GET)
+def playground_page(request: SignedInRequest) -> HttpResponse:
+    """Shows an example or, with `?call=`, a recorded call and its answers. Asking redirects to the latter."""
+    ids = checked(request.GET, call=id_field(), reordered=id_field())
     opened = _visible(request, ids["call"]) if ids["call"] else None
     if request.method == "POST":
         return _submit(request, opened)
     asked = _read(request, opened) if opened else None
     if not (opened and asked):
-        return _page(request, drafts.EXAMPLE, None, pruned=opened)
+        return _page(request, playground.EXAMPLE, None, pruned=opened)
     second = _visible(request, ids["reordered"]) if ids["reordered"] else None
-    draft = drafts.as_form(asked) or drafts.as_json(asked)
+    draft = playground.as_form(asked) or playground.as_json(asked)
     return _page(request, draft, opened, **_answers(request, opened, asked, second))
 
 
 def _submit(request: SignedInRequest, opened: Call | None) -> HttpResponse:
-    draft, action = drafts.posted(request.POST), request.POST.get("action")
+    draft, action = playground.posted(request.POST), request.POST.get("action")
     if action == "add" and isinstance(draft, FormDraft):
-        return _page(request, replace(draft, rows=[*draft.rows, Row()]), opened)
+        return _page(request, replace(draft, rows=[*draft.rows, QuestionRow()]), opened)
     try:
         asked = draft.read()
     except InvalidRequest as error:
         return _page(request, draft, opened, problem=str(error))
     if action == "json":
-        return _page(request, drafts.as_json(asked), opened)
+        return _page(request, playground.as_json(asked), opened)
     if action == "form":
-        form = drafts.as_form(asked)
+        form = playground.as_form(asked)
         return _page(request, form or draft, opened, too_rich_for_the_form=form is None)
     # A call's text stays with its agent, whose people alone may read it.
     agent = active_agent_for(request.user, opened.agent.slug if opened else request.POST.get("agent", ""))
     try:
-        calls = wait_for(lambda: ask(request.user, agent, asked, opened=opened, both_orders=action == "reorder"))
+        calls = wait_for(lambda: ask_draft(request.user, agent, asked, opened=opened, both_orders=action == "reorder"))
     except DecisionError as error:
         return _page(request, draft, opened, problem=str(error), failed_call=error.call_id)
     query = dict(zip(("call", "reordered"), (call.pk for call in calls), strict=False))
@@ -64,6 +58,7 @@ def _submit(request: SignedInRequest, opened: Call | None) -> HttpResponse:
 
 
 def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | None) -> dict[str, Any]:
+    """Returns the answers to draw, each with how far it moved if `second` asked the same with reversed options."""
     first = distributions_of(call, asked, list(call.verdicts.all()))
     again = _read(request, second) if second else None
     if not (second and again == reordered(asked)):
@@ -80,7 +75,7 @@ def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | 
 
 def _page(request: SignedInRequest, draft: Draft, opened: Call | None, **context: Any) -> HttpResponse:
     agents = agents_for(request.user, Need.OPERATE).filter(archived=False)
-    context |= {"agents": agents.filter(pk=opened.agent_id) if opened else agents, "kinds": drafts.KINDS}
+    context |= {"agents": agents.filter(pk=opened.agent_id) if opened else agents, "kinds": playground.QUESTION_TYPES}
     return render(request, "review/playground.html", context | {"draft": draft, "opened": opened})
 
 

@@ -1,3 +1,5 @@
+"""The pages that estimate, start, show, cancel and resume a replay."""
+
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -12,10 +14,10 @@ from agents.configuration.routes import wait_for
 from agents.review.calibration import ENOUGH_LABELS
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import compare
-from agents.review.replays.control import cancel_replay, resume_replay, start_replay
-from agents.review.replays.forms import ReplayForm
-from agents.review.replays.planning import quote_for
+from agents.review.replays.planning import ReplayForm, forecast_for
+from agents.review.replays.runner import cancel_replay, resume_replay, start_replay
 from agents.review.replays.sources import CURRENT, destination_of, route_to
+from agents.review.subjects import all_subjects
 from decisions import spending
 from decisions.errors import DecisionError
 from decisions.models import Call
@@ -26,7 +28,7 @@ ONLY_ADMINISTRATORS = "Only an administrator can send bodies to a source that is
 
 
 def replays(request: SignedInRequest) -> HttpResponse:
-    """A GET with a source shows the estimate, and a POST of that estimate's calls starts the replay."""
+    """Lists replays. A GET with a source also shows an estimate, and a POST of that estimate starts the replay."""
     data = request.POST if request.method == "POST" else request.GET if "source" in request.GET else None
     if data and data.get("source") != CURRENT and not is_administrator(request.user):
         raise PermissionDenied(ONLY_ADMINISTRATORS)
@@ -96,7 +98,7 @@ def _estimate(form: ReplayForm, route: Route) -> dict[str, Any]:
     agent = form.cleaned_data["agent"]
     capped = agent.daily_spend_cap is not None and not (route.local and not route.price)
     return {
-        "quote": quote_for(route, form.chosen),
+        "quote": forecast_for(route, form.chosen),
         "route": {"provider": route.provider, "model": route.model, "payer": route.payer, "builtin": route.builtin},
         "destination": destination_of(route),
         "call_ids": " ".join(str(call.pk) for call in form.chosen),
@@ -113,5 +115,6 @@ def _results(request: SignedInRequest, replay: Replay) -> dict[str, Any]:
         "page": Paginator(comparison.disagreements, ROWS_A_PAGE).get_page(request.GET.get("page")),
         "unanswered": unanswered.order_by("-count"),
         "spent": on_the_ledger.aggregate(calls=Count("id"), cost=Sum("cost")),
+        "subjects": all_subjects(),
         "enough_labels": ENOUGH_LABELS,
     }

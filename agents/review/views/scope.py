@@ -1,25 +1,37 @@
-"""What a review page is about: one purpose or finder, over the agents that the person may see."""
+"""Reads a review page's address: which subject, agents and served model it is about, and its other values."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
-from django.db.models import QuerySet
+from django.db.models import Max, Min, QuerySet
 from django.http import QueryDict
 
 from agents.access import SignedInRequest, agent_for, agents_for
 from agents.models import Agent
-from agents.review.calibration import Served, alias_changes, models_served
-from agents.review.subjects import Subject, subject_named
+from agents.review.subjects import subject_named
+from agents.subjects import Subject
 
-F = TypeVar("F", bound=forms.Form)
 LARGEST_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
+class ServedModel:
+    """A model that has answered under a requested name, and when it first and last did."""
+
+    requested: str
+    served: str
+    first: datetime
+    last: datetime
+
+
+@dataclass(frozen=True)
 class Scope:
+    """One subject, over the agents that the person may see or the one of them that `?agent=` names."""
+
     request: SignedInRequest
     subject: Subject
     agents: QuerySet[Agent]
@@ -32,8 +44,11 @@ class Scope:
         return cls(request, subject_named(key), agents)
 
     @cached_property
-    def models(self) -> list[Served]:
-        return models_served(self.subject, self.agents)
+    def models(self) -> list[ServedModel]:
+        """The models that have answered the subject's calls, the latest first."""
+        pairs = self.subject.calls(self.agents).values_list("requested_model", "served_model")
+        spans = pairs.annotate(first=Min("created_at"), last=Max("created_at"))
+        return [ServedModel(*row) for row in spans.order_by("-last")]
 
     @property
     def model_names(self) -> list[str]:
@@ -46,8 +61,11 @@ class Scope:
         return wanted if wanted in self.model_names else next(iter(self.model_names), "")
 
     @property
-    def alias_changes(self) -> list[tuple[Served, Served]]:
-        return alias_changes(self.models)
+    def alias_changes(self) -> list[tuple[ServedModel, ServedModel]]:
+        """The earlier and the present model, for each requested name that more than one has answered to."""
+        names = dict.fromkeys(model.requested for model in self.models)
+        by_name = ([model for model in self.models if model.requested == name] for name in names)
+        return [(before[0], now) for now, *before in by_name if before]
 
     def context(self, tab: str) -> dict[str, Any]:
         return {"scope": self, "subject": self.subject, "tab": tab, "agents": agents_for(self.request.user)}
@@ -57,9 +75,10 @@ def id_field(*, required: bool = False) -> forms.IntegerField:
     return forms.IntegerField(required=required, min_value=1, max_value=LARGEST_ID)
 
 
-def checked(form_class: type[F], data: QueryDict) -> dict[str, Any]:
-    """For values that only our own pages write, so that a bad one needs no more than a refusal."""
-    form = form_class(data)
+def checked(data: QueryDict, **fields: forms.Field) -> dict[str, Any]:
+    """Returns the fields' cleaned values, or raises BadRequest. Only our own pages write them, so that is enough."""
+    form = forms.Form(data)
+    form.fields = fields
     if not form.is_valid():
         raise BadRequest(f"Bad value for {', '.join(form.errors)}.")
     return form.cleaned_data

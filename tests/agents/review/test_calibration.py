@@ -49,8 +49,8 @@ def test_a_new_model_behind_an_alias_starts_a_new_record_with_a_warning(assistan
     decided(assistant, "yes", 0.99, served_model="jev-2")
     page = client.get(PAGE)
     assert "The model behind <code>jev-latest</code> has changed" in page.text
-    assert page.context["sample"]["evidence"].trials == []
-    assert len(client.get(f"{PAGE}?model=jev-1").context["sample"]["evidence"].trials) == 1
+    assert page.context["sample"]["evidence"].predictions == []
+    assert len(client.get(f"{PAGE}?model=jev-1").context["sample"]["evidence"].predictions) == 1
 
 
 def test_labels_on_an_agent_reach_only_its_people(assistant, operator, outsider):

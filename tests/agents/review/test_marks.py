@@ -5,7 +5,7 @@ from django.db import IntegrityError
 from django.template import Context, Template
 from django.urls import reverse
 
-from agents.review.marks import marks_of
+from agents.review.labels import marks_of
 from agents.review.models import Label
 from decisions.models import Verdict
 from tests.agents.review.records import judged, run_of

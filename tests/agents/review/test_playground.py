@@ -3,12 +3,12 @@ import json
 import pytest
 
 from agents.ledger.bodies import READ_A_BODY
-from agents.ledger.incoming import read_request
 from agents.models import Event
-from agents.review.playground.drafts import as_form
+from agents.review.playground import as_form
 from decisions.askers import Cause
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call, CallBody, Verdict
+from decisions.providers.systemone import read_request
 from tests.agents.review.records import captured
 from tests.support.cast import signed_in
 

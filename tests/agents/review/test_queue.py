@@ -4,8 +4,8 @@ from agents.conversations.models import Conversation, Judgement
 from agents.conversations.purposes import PURPOSES
 from agents.ledger.bodies import READ_A_BODY
 from agents.models import Agent, Event, Membership
+from agents.review.labels import waiting
 from agents.review.models import Label, Via
-from agents.review.queue import waiting
 from agents.review.subjects import all_subjects, subject_named
 from decisions.askers import Cause
 from decisions.maintenance import remove_bodies_of

@@ -12,8 +12,8 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from agents.models import Agent, Event
 from agents.review.models import Replay, Via
 from agents.review.replays.comparison import compare
-from agents.review.replays.runner import carry_out
-from agents.review.tasks import queue_dropped_replays
+from agents.review.tasks import carry_out_replay
+from agents.tasks import requeue_abandoned_work
 from decisions.askers import Cause
 from decisions.database import in_db_thread
 from decisions.door import decide
@@ -26,6 +26,7 @@ from tests.support.cast import signed_in
 from tests.support.provider import MODEL, Provider
 
 REPLAYS = "/review/replays/"
+carry_out = carry_out_replay.func
 run = async_to_sync(carry_out)
 
 
@@ -192,17 +193,26 @@ def test_cancelling_sends_nothing_further(assistant, administrator, other):
 
 
 @pytest.mark.parametrize("worker_is", ["stopped", "frozen"])
-def test_a_successor_finishes_an_interrupted_replay_without_doubling(assistant, administrator, other, worker_is):
+def test_a_successor_finishes_an_interrupted_replay_without_doubling(
+    assistant, administrator, other, worker_is, monkeypatch
+):
+    monkeypatch.setattr("agents.background.lease.RENEW_SECONDS", 3600)
     for message in ("One", "Two", "Three"):
         captured(assistant, message)
     replay, reached, thaw = started(administrator), threading.Event(), threading.Event()
     other.on_request = lambda request: len(other.posts) == 2 and (reached.set() or thaw.wait()) and None
+
+    def fall_silent():
+        Replay.objects.update(held_at=timezone.now() - timedelta(minutes=1))
 
     async def interrupt():
         first = asyncio.create_task(carry_out(replay.pk))
         await asyncio.to_thread(reached.wait)
         if worker_is == "stopped":
             first.cancel()
+            await asyncio.wait([first])
+        else:
+            await in_db_thread(fall_silent)()
         await carry_out(replay.pk)
         thaw.set()
         await asyncio.wait([first])
@@ -223,9 +233,31 @@ def test_a_replay_whose_job_was_dropped_is_queued_again_once(assistant, administ
     started(administrator)
     with connection.cursor() as cursor:
         cursor.execute("UPDATE procrastinate_jobs SET status = 'cancelled'")
-    queue_dropped_replays()
-    queue_dropped_replays()
+    requeue_abandoned_work()
+    requeue_abandoned_work()
     assert ProcrastinateJob.objects.filter(status="todo").count() == 1
+
+
+def test_a_replay_that_raises_fails_and_is_not_queued_again(assistant, administrator, other, monkeypatch, caplog):
+    def broken(route, asked):
+        raise KeyError(asked.state)
+
+    captured(assistant, "Private")
+    replay = started(administrator)
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.review.replays.runner.split_for", broken)
+        run(replay.pk)
+    assert states(replay) == ("failed", ["waiting"])
+    assert "Meshsite itself failed (KeyError)" in signed_in(administrator).get(replay.get_absolute_url()).text
+    assert "Private" not in replay.error + caplog.text
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE procrastinate_jobs SET status = 'cancelled'")
+    requeue_abandoned_work()
+    assert not ProcrastinateJob.objects.filter(status="todo").exists()
+
+    signed_in(administrator).post(f"{replay.get_absolute_url()}resume/")
+    run(replay.pk)
+    assert states(replay) == ("finished", ["answered"])
 
 
 def test_copies_go_with_the_original_and_pruned_calls_are_skipped(assistant, administrator, other):

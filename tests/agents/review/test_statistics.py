@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import calibration, metrics
 
 from agents.review import statistics
-from agents.review.statistics import Trial
+from agents.review.statistics import Prediction
 
 
 @pytest.fixture(params=[(1, 40), (2, 300), (3, 2000)])
@@ -16,7 +16,7 @@ def data(request):
     random = np.random.default_rng(seed)
     said = random.beta(2, 1, count).round(2)
     true = random.random(count) < said**1.5
-    return said, true, [Trial(float(p), bool(hit)) for p, hit in zip(said, true, strict=True)]
+    return said, true, [Prediction(float(p), bool(hit)) for p, hit in zip(said, true, strict=True)]
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 1), (1, 1), (0, 30), (35, 35), (7, 19), (912, 1000)])
@@ -63,7 +63,7 @@ def test_the_suggestion_is_the_lowest_threshold_whose_bound_meets_the_target(dat
 
 
 def test_an_option_that_causes_nothing_counts_for_coverage_and_not_for_precision():
-    point = statistics.point_at([Trial(0.9, True), Trial(0.99, False, acts=False)], 0.5)
+    point = statistics.point_at([Prediction(0.9, True), Prediction(0.99, False, acts=False)], 0.5)
     assert (point.precision.value, point.coverage.value) == (1, 0.5)
 
 

@@ -1,14 +1,49 @@
+"""Labels, replays, and the record of which calls repeat another's text."""
+
 from django.db import models
 from django.urls import reverse
 
+from agents.background.jobs import Job
+from agents.background.models import Resumable
 from agents.models import Agent
-from agents.models.resumable import Resumable
 from decisions.askers import Cause
-from decisions.models import Call
+from decisions.models import Call, Verdict
+
+
+class Via(models.TextChoices):
+    """How a decision reached its reviewer. Only the random sample is a fair draw."""
+
+    SAMPLE = "sample", "Random sample"
+    SHADOW = "shadow", "Shadow disagreements"
+    CLOSE = "close", "Close calls"
+    PICKED = "picked", "Picked by hand"
+    RUN = "run", "A run's page"
+
+
+class Label(models.Model):
+    """
+    The option that a person says was right. It is kept for good, so it holds only the option's name and no text.
+    The database refuses to change or delete one; of the labels on a case, the latest counts.
+    """
+
+    verdict = models.ForeignKey(Verdict, on_delete=models.PROTECT, related_name="labels")
+    case = models.CharField(db_index=True, help_text="Shared by all the verdicts on one statement of a run.")
+    subject = models.CharField(db_index=True, help_text="The purpose or finder. Blank for a run without a finder.")
+    wording = models.CharField(blank=True, help_text="A digest of what the finder asked, which can be edited.")
+    option = models.CharField(blank=True, help_text="Blank when the reviewer could not tell.")
+    via = models.CharField(choices=Via)
+    author = models.CharField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.option or 'cannot tell'}"
 
 
 class Replay(Resumable):
-    """Recorded calls, asked again of another source. It holds no one's words."""
+    """Background work that asks recorded calls again of another source. It stores none of their text."""
 
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="replays")
     purpose = models.CharField(blank=True)
@@ -32,8 +67,14 @@ class Replay(Resumable):
     def cause(self) -> Cause:
         return Cause("replay", self.pk)
 
+    @property
+    def job(self) -> Job:
+        return Job("audit.carry_out_replay", {"replay_id": self.pk}, lock=f"replay.{self.pk}")
+
 
 class ReplayItem(models.Model):
+    """One recorded call in a replay, with the new answers to it."""
+
     class State(models.TextChoices):
         WAITING = "waiting"
         ANSWERED = "answered"
@@ -44,7 +85,7 @@ class ReplayItem(models.Model):
     original = models.ForeignKey(Call, on_delete=models.PROTECT, related_name="+")
     state = models.CharField(choices=State, default=State.WAITING)
     reason = models.TextField(blank=True, help_text="Why it was skipped or failed.")
-    attempts = models.PositiveSmallIntegerField(default=0)
+    attempts = models.PositiveSmallIntegerField(default=0)  # Only in older rows; see `Replay.interruptions`.
 
     answers = models.JSONField(default=list, help_text="Like the original's, with null for a question left out.")
     calls = models.JSONField(default=list, help_text="The ids of the calls that it was split into.")

@@ -1,0 +1,194 @@
+"""Reads a request written in the playground, as a form or as JSON, and asks it with its options in either order."""
+
+import json
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.http import QueryDict
+
+from agents.ledger.distributions import Distribution
+from agents.models import Agent
+from agents.review.copies import PLAYGROUND, ask, digest_of
+from agents.web.bars import Bars
+from decisions.askers import Cause
+from decisions.models import Call, Outcome
+from decisions.providers.strict_json import InvalidRequest, parse_json
+from decisions.providers.systemone import parse_request, question_document, read_request
+from decisions.questions import NO, YES, Asked, Choice, Question, Readable, Score, YesNo
+from decisions.routing import route_for
+
+QUESTION_TYPES = {YesNo.kind: "Yes or no", Choice.kind: "Choice", Score.kind: "Score"}
+SIDES = {YES: "true", NO: "false"}
+
+
+@dataclass(frozen=True)
+class QuestionRow:
+    """One question in the form. `options` has one to a line: "name" or "name: meaning", or a score's levels."""
+
+    name: str = ""
+    kind: str = YesNo.kind
+    instructions: str = ""
+    options: str = ""
+
+    @property
+    def blank(self) -> bool:
+        return not (self.instructions.strip() or self.options.strip())
+
+
+@dataclass(frozen=True)
+class FormDraft:
+    state: str = ""
+    rows: list[QuestionRow] = field(default_factory=list)
+
+    is_json = False
+
+    def read(self) -> Asked:
+        """Returns the request, without the blank rows. Raises InvalidRequest."""
+        questions: dict[str, Any] = {}
+        for position, row in enumerate(self.rows, 1):
+            name = row.name.strip() or f"q{position}"
+            if not row.blank and name in questions:
+                raise InvalidRequest(("questions", name), "is given twice")
+            if not row.blank:
+                questions[name] = _document(row, name)
+        return read_request({"state": _state(self.state), "questions": questions})
+
+
+@dataclass(frozen=True)
+class JsonDraft:
+    text: str
+
+    is_json = True
+
+    def read(self) -> Asked:
+        return parse_request(self.text)
+
+
+Draft = FormDraft | JsonDraft
+
+EXAMPLE = FormDraft(
+    "I was charged twice for my March invoice. Please refund one of the payments.",
+    [QuestionRow("team", Choice.kind, "Which team should handle this message?", "billing\nsales\ntechnical support")],
+)
+
+
+def posted(data: QueryDict) -> Draft:
+    """Returns the draft that a browser posted, with the form's CRLF line breaks made plain."""
+    if "json" in data:
+        return JsonDraft(data.get("json", ""))
+    columns = (data.getlist(name) for name in ("name", "kind", "instructions", "options"))
+    rows = [QuestionRow(*(cell.replace("\r\n", "\n") for cell in cells)) for cells in zip(*columns, strict=False)]
+    return FormDraft(data.get("state", "").replace("\r\n", "\n"), rows)
+
+
+def as_json(asked: Asked) -> JsonDraft:
+    questions = {name: question_document(question, with_topic=True) for name, question in asked.questions.items()}
+    return JsonDraft(json.dumps({"state": asked.state, "questions": questions}, indent=2, ensure_ascii=False))
+
+
+def as_form(asked: Asked) -> FormDraft | None:
+    """Returns the request as a form, or None if that would change it, as it would a topic or a nested meaning."""
+    state = asked.state if isinstance(asked.state, str) else json.dumps(asked.state, indent=2, ensure_ascii=False)
+    draft = FormDraft(state, [_row(name, question) for name, question in asked.questions.items()])
+    one_line = [cell for row in draft.rows for cell in (row.name, row.instructions)]
+    if any("\n" in cell for cell in one_line) or any(mark in "".join([state, *one_line]) for mark in "\r\0"):
+        return None
+    try:
+        return draft if as_json(draft.read()) == as_json(asked) else None
+    except InvalidRequest:
+        return None
+
+
+def _state(text: str) -> Any:
+    """Reads the state as JSON if it is. Text that only starts like JSON, such as "[Urgent] Refund", stays text."""
+    start = text.lstrip()
+    if not start.startswith(("{", "[")):
+        return text
+    try:
+        return parse_json(text)
+    except InvalidRequest as error:
+        if start[1:].lstrip().startswith(('"', "{")):
+            raise InvalidRequest(("state", *error.path), error.reason) from None
+        return text
+
+
+def _document(row: QuestionRow, name: str) -> dict[str, Any]:
+    lines = [line.strip() for line in row.options.split("\n") if line.strip()]
+    document: dict[str, Any] = {"type": row.kind, "instructions": row.instructions.strip() or None}
+    if row.kind == Score.kind:
+        return document | {"criteria": lines}
+    parts = [(line + " ").partition(": ") for line in lines]
+    options = {option.strip(): meaning.strip() or None for option, _, meaning in parts}
+    if len(options) != len(lines):
+        raise InvalidRequest(("questions", name), "has the same option twice")
+    if row.kind != YesNo.kind:
+        return document | {"criteria": options}
+    if {option.lower() for option in options} - SIDES.keys():
+        raise InvalidRequest(("questions", name), "has options other than yes and no; make it a choice")
+    return document | {"criteria": {SIDES[option.lower()]: meaning for option, meaning in options.items()}}
+
+
+def _row(name: str, question: Question) -> QuestionRow:
+    match question:
+        case Score():
+            lines = list(map(str, question.levels))
+        case Choice():
+            lines = [f"{option}: {meaning}" if meaning else option for option, meaning in question.options.items()]
+        case YesNo():
+            lines = [f"{side}: {meaning}" for side, meaning in ((YES, question.yes), (NO, question.no)) if meaning]
+    return QuestionRow(name, question.kind, str(question.instructions or ""), "\n".join(lines))
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How an answer moved on reordering. `distance` is the share of the probability that went to other options."""
+
+    bars: Bars | None
+    choice: str | None
+    distance: float | None
+    changed_its_choice: bool
+
+
+async def ask_draft(user: User, agent: Agent, asked: Asked, *, opened: Call | None, both_orders: bool) -> list[Call]:
+    """Asks once or, for `both_orders`, twice. `opened` is the call that the text came from. Raises DecisionError."""
+    route, cause = await route_for(agent.asker, patient=True), Cause("user", user.pk)
+    send = partial(ask, agent.asker, purpose=PLAYGROUND, cause=cause, route=route, foreign_names=True)
+    if not both_orders:
+        return [await send(asked, copy_of=opened)]
+    # Only the playground's own answer is reused. Another call may have been served by an older model, whose answer
+    # would be taken for an effect of order.
+    same = (PLAYGROUND, Outcome.ANSWERED, digest_of(route, asked))
+    reusable = opened if opened and (opened.purpose, opened.outcome, opened.request_sha256) == same else None
+    first = reusable or await send(asked, copy_of=opened)
+    return [first, await send(reordered(asked), copy_of=first)]
+
+
+def reordered(asked: Asked) -> Asked:
+    """Returns the request with its options reversed. Only a choice has an order, so other questions become choices."""
+    questions: dict[str, Question] = {
+        name: Choice(question.instructions, dict(reversed(_options(question).items())))
+        for name, question in asked.questions.items()
+    }
+    return Asked(asked.state, questions)
+
+
+def shift_between(first: Distribution, second: Distribution) -> Shift | None:
+    if not (first.answer and second.answer):
+        return None
+    before, after = first.answer.probabilities, second.answer.probabilities
+    distance = None
+    if before and before.keys() == after.keys():
+        distance = sum(abs(before[option] - after[option]) for option in before) / 2
+    return Shift(second.bars, second.answer.choice, distance, first.answer.choice != second.answer.choice)
+
+
+def _options(question: Question) -> dict[str, Readable | None]:
+    match question:
+        case Choice():
+            return dict(question.options)
+        case YesNo():
+            return {YES: question.yes, NO: question.no}
+        case Score():
+            return dict(zip(question.option_names, question.levels, strict=True))

@@ -1,0 +1,103 @@
+"""
+What Review needs to know about a kind of decision, such as a finder's or a conversation's.
+
+To make a kind reviewable, subclass `DecisionKind` and list it in `agents.review.subjects.KINDS`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet, When
+
+from agents.models import Agent
+from agents.web.bars import Bars
+from decisions.models import Call, Outcome, Verdict
+from decisions.questions import Answer
+
+EVERY_VERDICT, NO_VERDICT = Q(), Q(pk__in=[])
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something with a threshold of its own, and so with its own pages in Review: one finder, or one purpose."""
+
+    key: str  # Names it in addresses and in stored labels.
+    title: str
+    decides: str
+    threshold: float
+    set_threshold: Callable[[User, float], None]
+    cautious_path: str  # What happens below the threshold.
+    purpose: str  # Of its calls on the ledger.
+    acting: Q  # The verdicts whose choice causes an action, once it reaches the threshold.
+    itemised: bool = True  # False if it acts only when all the questions of a call agree.
+    only: Q = EVERY_VERDICT  # Its own verdicts, where it shares the purpose with other subjects.
+    wording: str = ""  # A digest of its questions, if they can be edited. Labels on another wording do not count.
+    badge: str = ""
+    applies_to: str = "every agent"
+    # Where the model only gives a probability and chooses no option, accuracy is measured at this cut-off.
+    cut_off: float | None = None
+    narrow_win: float = 0.6  # A choice that wins with less is a close call.
+    shadow_switch: str = ""  # The agent's field that can put it in shadow, where it decides but does not act.
+    acted_anyway: Q = NO_VERDICT  # The verdicts in shadow whose action came about by other means.
+
+    def calls(self, agents: QuerySet[Agent]) -> QuerySet[Call]:
+        return Call.objects.filter(agent__in=agents, purpose=self.purpose, outcome=Outcome.ANSWERED)
+
+    def verdicts(self, agents: QuerySet[Agent]) -> QuerySet[Verdict]:
+        answered = Q(call__agent__in=agents, call__purpose=self.purpose, call__outcome=Outcome.ANSWERED)
+        return Verdict.objects.filter(answered, self.only)
+
+
+@dataclass(frozen=True)
+class Card:
+    """One decision as a reviewer sees it: a question about some passages, and each option with its meaning."""
+
+    question: str
+    passages: dict[str, str]
+    options: dict[str, str]
+    bars: Bars | None
+    wording: str = ""  # How the model was asked, where that differs from `question`.
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a decision came to. `acts` is None where no threshold was applied."""
+
+    choice: str | None
+    probability: float | None
+    acts: bool | None = None
+
+
+class DecisionKind(ABC):
+    """The defaults suit a kind that writes one verdict for each question, and whose purposes are its subjects' keys."""
+
+    # What a label may hold, if not the options of the question that was asked.
+    options: tuple[str, ...] = ()
+    # A case is what one label is about, usually one verdict. This names the case where several verdicts share it.
+    shared_case: When | None = None
+
+    @abstractmethod
+    def subjects(self) -> list[Subject]:
+        """Returns the kind's subjects, with the thresholds that are in force."""
+
+    @abstractmethod
+    def reviews(self, call: Call, question: str) -> bool:
+        """Says whether a verdict on this question is of this kind, and one that a person can label."""
+
+    @abstractmethod
+    def card(self, call: Call, question: str, as_asked: Card | None) -> Card | None:
+        """Returns what to show a reviewer. `as_asked` shows the question as the call's request has it, if it does."""
+
+    @abstractmethod
+    def compare(self, verdict: Verdict, replayed: list[Answer]) -> tuple[Conclusion, Conclusion]:
+        """Returns what the decision came to, and what it comes to with other answers to `questions_behind`."""
+
+    def questions_behind(self, verdict: Verdict) -> list[str]:
+        """Returns the questions of the verdict's call whose answers it rests on."""
+        return [verdict.question]
+
+    def filed_under(self, verdict: Verdict) -> tuple[str, str]:
+        """Returns the subject's key and wording to store with a label on the verdict."""
+        return verdict.call.purpose, ""
