@@ -17,8 +17,6 @@ SECRET_KEY_FALLBACKS = os.environ.get("MESHSITE_OLD_SECRET_KEYS", "").split()
 
 BUILTIN_MODEL = os.environ.get("MESHSITE_MODEL") or "google/flan-t5-large"
 SERVER_FOLDERS = [Path(folder) for folder in os.environ.get("MESHSITE_FOLDERS", "").split(os.pathsep) if folder]
-TYPESAFE_URL = "https://api.typesafe.ai"
-OPENROUTER_URL = "https://openrouter.ai/api"
 
 # The address that people type, when it is not this machine's loopback.
 PUBLIC_URL = os.environ.get("MESHSITE_URL", "").rstrip("/")

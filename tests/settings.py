@@ -8,8 +8,8 @@ os.environ["MESHSITE_SECRET_KEY"] = "tests-only-" + "0123456789" * 5
 for name in ("DATABASE_URL", "MESHSITE_MODEL", "MESHSITE_FOLDERS", "MESHSITE_URL"):
     os.environ.pop(name, None)
 
+from decisions.sources import HOSTED_SOURCES  # noqa: E402
 from meshsite.settings import *  # noqa: E402, F403
 
-TYPESAFE_URL = "http://127.0.0.1:9/typesafe"
-OPENROUTER_URL = "http://127.0.0.1:9/openrouter"
+globals().update({f"{source.name}_URL": f"http://127.0.0.1:9/{source}" for source in HOSTED_SOURCES})
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
