@@ -3,8 +3,21 @@ Records a release. In a clean checkout of the commit that is being released, wit
 
     uv run python -m tests.release.record 2
 
-Then commit `formats/2`. The tests find it by themselves, and go on checking the earlier records too. If the release
-offers more Python modules, first add them to the lists in `python_names.py`.
+Then commit `formats/2`. The tests find it by themselves, and go on checking the earlier records too.
+
+First add any newly released Python modules to the lists in `python_names.py`, and any new kind of row or page to
+`sample.py`, which refuses to leave one of our tables empty. Use the oldest PostgreSQL that you can, since an older
+`pg_restore` may not read a newer dump. Format 1 was made with PostgreSQL 15.
+
+| File | Holds |
+|---|---|
+| `python`, `commands`, `variables`, `pages`, `openapi` | What the release offered to programs and people. |
+| `tasks`, `tables`, `migrations` | The names that its stored data depends on. |
+| `backup.dump` | A small installation, saved by `meshsite backup` just after its worker was killed. |
+| `rows.json.gz` | Every row of that database. |
+| `sample` | The installation's made-up secrets, and the ids of its unfinished work. |
+| `answers`, `columns`, `visits`, `sockets` | What the release's API, exports, pages and sockets gave for that data. |
+| `finished` | What the release made of the interrupted run, once it had a worker again. |
 """
 
 import os
@@ -44,7 +57,10 @@ def main(number):
     release.mkdir(parents=True)
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
+    from tests.release.sample import record_data
+
     record_interface(release)
+    record_data(release)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Where the record of each release is kept."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -14,3 +15,11 @@ def read(release, name):
 def write(release, name, value):
     text = json.dumps(value, indent=1, ensure_ascii=False)
     (release / f"{name}.json").write_text(f"{text}\n", encoding="utf-8")
+
+
+def read_rows(release):
+    return json.loads(gzip.decompress((release / "rows.json.gz").read_bytes()))
+
+
+def write_rows(release, rows):
+    (release / "rows.json.gz").write_bytes(gzip.compress(json.dumps(rows).encode(), mtime=0))

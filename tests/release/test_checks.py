@@ -7,6 +7,7 @@ from importlib import import_module
 import pytest
 
 from tests.release import interface, openapi, python_names
+from tests.release.outside import differences, lost_rows
 from tests.release.records import FORMATS, read
 
 FIRST = FORMATS / "1"
@@ -173,3 +174,29 @@ def test_new_routes_and_optional_fields_are_no_break():
     changed["paths"]["/api/new"] = changed["paths"]["/api/finders"]
     sent(changed)["properties"]["new"] = received(changed)["properties"]["new"] = NULLABLE
     assert openapi.breaks(released, changed) == []
+
+
+@pytest.mark.parametrize(
+    ("now", "complaints"),
+    [
+        ({"items": [{"id": 1, "new": 2}], "new": 3}, []),
+        ({"items": [{"id": 2}]}, ["run.items[0].id was 1, and is 2"]),
+        ({"items": [{}]}, ["run.items[0].id is gone"]),
+        ({"items": []}, ["run.items was [{'id': 1}], and is []"]),
+    ],
+)
+def test_an_answer_may_gain_fields_and_nothing_else(now, complaints):
+    assert list(differences({"items": [{"id": 1}]}, now, "run")) == complaints
+
+
+@pytest.mark.parametrize(
+    ("now", "lost"),
+    [
+        ({"notes": [{"id": "2", "text": None}, {"id": "1", "text": "a", "new": "b"}]}, 0),
+        ({"notes": [{"id": "1", "text": "b"}]}, 1),
+        ({"notes": [{"id": "1"}]}, 1),
+        ({}, 1),
+    ],
+)
+def test_a_table_may_gain_rows_and_columns_and_nothing_else(now, lost):
+    assert len(list(lost_rows({"notes": [{"id": "1", "text": "a"}]}, now))) == lost

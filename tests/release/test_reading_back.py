@@ -1,0 +1,103 @@
+"""A release's backup restores, migrates, and reads back as that release read it."""
+
+import json
+
+import pytest
+
+from tests.release.outside import Visitor, all_rows, differences, lost_rows
+from tests.release.records import read, read_rows
+
+# A later release may ship more of these.
+LISTS_THAT_MAY_GROW = ("/api/agents", "/api/finders")
+PRINT_KEYS = """
+import asyncio, json
+from decisions.models import DecisionSettings
+from decisions.routing import explicit_route
+settings, keys = DecisionSettings.load(), {}
+for settings.source in ("self_hosted", "typesafe", "openrouter"):
+    keys[settings.source] = asyncio.run(explicit_route(settings)).key
+print(json.dumps(keys))
+"""
+
+
+@pytest.fixture(scope="module")
+def rows(restored):
+    return all_rows(restored)
+
+
+@pytest.fixture(scope="module")
+def web(restored, rows):
+    """Starts after the rows are read, since a visit writes some."""
+    return restored.web()
+
+
+@pytest.fixture(scope="module")
+def ada(web, sample):
+    with Visitor(web, sample["token"]) as visitor:
+        assert visitor.sign_in(sample["username"], sample["password"])
+        yield visitor
+
+
+def with_keys_masked(tables):
+    """A restore seals each key afresh, so only whether there is one can be compared."""
+    return {
+        table: [
+            {name: bool(value) if name.startswith("sealed_") else value for name, value in row.items()} for row in rows
+        ]
+        for table, rows in tables.items()
+    }
+
+
+def test_the_backup_has_a_row_in_every_table_and_a_job_for_every_task(release):
+    stored = read_rows(release)
+    assert [line for line in read(release, "tables").values() if not stored[line.partition(":")[0]]] == []
+    waiting = {job["task_name"] for job in stored["procrastinate_jobs"] if job["status"] == "todo"}
+    assert waiting == set(read(release, "tasks"))
+
+
+def test_every_stored_value_is_still_there(release, rows):
+    assert list(lost_rows(with_keys_masked(read_rows(release)), with_keys_masked(rows))) == []
+
+
+def test_a_restore_leaves_nothing_to_migrate(restored):
+    assert restored.command("migrate", "--check", check=False).returncode == 0
+
+
+def test_sealed_keys_open(restored, sample):
+    opened = json.loads(restored.command("shell", "-v0", "-c", PRINT_KEYS).stdout)
+    assert opened == {source: key for source, key in sample["keys"].items() if source != "provider"}
+
+
+def test_a_stored_token_works_and_a_revoked_one_does_not(web, sample):
+    for token, status in ((sample["token"], 200), (sample["revoked_token"], 401)):
+        with Visitor(web, token) as program:
+            assert program.get("/api/agents").status_code == status
+
+
+def test_the_api_and_the_exports_give_the_same_answers(release, ada):
+    found = []
+    for path, was in read(release, "answers").items():
+        now = ada.data_at(path)
+        found += differences(was, now[: len(was)] if path in LISTS_THAT_MAY_GROW else now, path)
+    assert found == []
+
+
+def test_exports_keep_their_columns_in_order(release, ada):
+    for path, columns in read(release, "columns").items():
+        assert [column for column in ada.data_at(path)[0] if column in columns] == columns, path
+
+
+def test_pages_open_and_their_filters_work(release, ada):
+    assert [problem for visit in read(release, "visits") for problem in ada.problems_with(visit)] == []
+
+
+def test_an_audience_link_still_needs_no_account(release, web):
+    visits = [visit for visit in read(release, "visits") if visit["path"].startswith("/watch/")]
+    assert visits
+    with Visitor(web) as stranger:
+        assert [problem for visit in visits for problem in stranger.problems_with(visit)] == []
+
+
+def test_sockets_keep_their_addresses(release, ada):
+    assert [path for path in read(release, "sockets") if not ada.opens_socket(path)] == []
+    assert not ada.opens_socket("/no/such/socket/")
