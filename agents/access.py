@@ -10,12 +10,14 @@ from django.http import Http404, HttpRequest
 
 from agents.models import Agent, Role
 from decisions.database import in_db_thread
-from decisions.queries import lookup
+from decisions.providers.strict_json import UNSTORABLE
 
 Person = AbstractBaseUser | AnonymousUser
 
 
 class Need(IntEnum):
+    """What someone wants to do with an agent."""
+
     READ = 1
     OPERATE = 2
     ADMINISTER = 3
@@ -30,31 +32,27 @@ class SignedInRequest(HttpRequest):
     user: User
 
 
+def bearer_secret(request: HttpRequest) -> str:
+    """Returns the token that the request's Authorization header carries, or "" if it has none."""
+    scheme, _, secret = str(request.META.get("HTTP_AUTHORIZATION", "")).partition(" ")
+    return secret if scheme.lower() == "bearer" else ""
+
+
 def agents_for(person: Person, need: Need = Need.READ) -> QuerySet[Agent]:
-    return _agents(_active_id(person), is_administrator(person), need)
-
-
-def _agents(user_id: int | None, administrator: bool, need: Need) -> QuerySet[Agent]:
-    """The rule itself. An administrator may do everything; anyone else, what their role on each agent allows."""
-    if administrator:
+    """
+    Returns the agents on which the person may do what `need` says. This is the one access rule: an administrator may
+    do everything, and anyone else what their role on each agent allows.
+    """
+    if is_administrator(person):
         return Agent.objects.all()
-    if user_id is None:
+    if not (isinstance(person, User) and person.is_active):
         return Agent.objects.none()
-    return Agent.objects.filter(memberships__user=user_id, memberships__role__in=ROLES_THAT_MAY[need])
-
-
-@lookup
-def _agent_at_work(slug: str, user_id: int, administrator: bool) -> QuerySet[Agent]:
-    return _agents(user_id, administrator, Need.OPERATE).filter(slug=slug, archived=False)
-
-
-def _active_id(person: Person) -> int | None:
-    return person.pk if isinstance(person, User) and person.is_active else None
+    return Agent.objects.filter(memberships__user=person.pk, memberships__role__in=ROLES_THAT_MAY[need])
 
 
 def agent_for(person: Person, slug: str, need: Need = Need.READ) -> Agent:
-    """Raises Http404 for an agent that the person may not see, and PermissionDenied for a missing permission."""
-    if "\0" in slug:
+    """Returns the agent. Raises Http404 if the person may not see it, and PermissionDenied if their role is too low."""
+    if UNSTORABLE.search(slug):
         raise Http404("No such agent.")
     if agent := agents_for(person, need).filter(slug=slug).first():
         return agent
@@ -65,7 +63,7 @@ def agent_for(person: Person, slug: str, need: Need = Need.READ) -> Agent:
 
 
 def active_agent_for(person: Person, slug: str) -> Agent:
-    """For starting new work, which takes an operator and an agent that is not archived."""
+    """Returns an agent on which the person may start new work: they operate it, and it is not archived."""
     agent = agent_for(person, slug, Need.OPERATE)
     if agent.archived:
         raise PermissionDenied("This agent is archived, so it takes no new work.")
@@ -73,10 +71,7 @@ def active_agent_for(person: Person, slug: str) -> Agent:
 
 
 async def aactive_agent_for(person: Person, slug: str) -> Agent:
-    """The same, with a short way for the usual case. The long way says what is wrong."""
-    user_id = _active_id(person)
-    agent = user_id and "\0" not in slug and await _agent_at_work(slug, user_id, is_administrator(person))
-    return agent or await in_db_thread(active_agent_for)(person, slug)
+    return await in_db_thread(active_agent_for)(person, slug)
 
 
 def may(person: Person, agent: Agent, need: Need) -> bool:
@@ -84,7 +79,7 @@ def may(person: Person, agent: Agent, need: Need) -> bool:
 
 
 def has_role(person: Person, need: Need = Need.READ) -> bool:
-    """On any agent. What belongs to the whole installation, such as its finders, goes by this."""
+    """Says whether the person may do this on any agent, which decides access to what all share, such as finders."""
     return agents_for(person, need).exists()
 
 

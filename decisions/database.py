@@ -1,12 +1,18 @@
-"""Database work from async code."""
+"""Database work from async code: the ORM in a thread, and single statements for what every call waits on."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+import atexit
+import select
+import time
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
+import psycopg
 from asgiref.sync import sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
+from psycopg_pool import ConnectionPool
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -14,13 +20,20 @@ R = TypeVar("R")
 # InternalError is what a process gets when it wakes in a transaction that the database has given up on.
 DATABASE_AWAY = (OperationalError, InterfaceError, InternalError)
 
+STATEMENT_TIMEOUT_MS = 3000
+STATEMENT_CONNECTIONS = 8
+LONGEST_WAIT_SECONDS = 10
+# A firewall may drop a quiet connection without a word.
+LONGEST_IDLE_SECONDS = 60
+
 _threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+_statement_threads = ThreadPoolExecutor(max_workers=STATEMENT_CONNECTIONS, thread_name_prefix="statement")
 
 
 def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
     """
-    Makes a short piece of database work awaitable. It borrows a connection of its own, so it commits whatever
-    transaction its caller is in, and hands it back, so none is held across a model call.
+    Makes a short piece of ORM work awaitable. It runs on a connection of its own, so what it writes is committed
+    whatever becomes of its caller's transaction. It then hands the connection back, so none is held during a call.
     """
 
     @wraps(work)
@@ -34,3 +47,57 @@ def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
 
 
 unit = in_db_thread  # Its released name.
+
+
+async def fetch_row(sql: str, parameters: Sequence[Any]) -> tuple[Any, ...] | None:
+    """
+    Runs one SQL statement as a transaction of its own, and returns its first row. Raises Django's errors.
+
+    It has a pool apart from the ORM's, on which statements are prepared once and have a time limit.
+    """
+    pool, deadline = _statement_pool(), time.monotonic() + LONGEST_WAIT_SECONDS
+
+    def run() -> tuple[Any, ...] | None:
+        while True:
+            with pool.connection(timeout=deadline - time.monotonic()) as pooled:
+                if pooled.seems_alive():
+                    pooled.last_used = time.monotonic()
+                    return pooled.execute(sql, parameters, prepare=True).fetchone()
+                # The pool replaces it. The pool's own check would cost a round trip, and pause after each failure.
+                pooled.close()
+
+    try:
+        return await asyncio.get_running_loop().run_in_executor(_statement_threads, run)
+    except psycopg.Error:
+        with connection.wrap_database_errors:
+            raise
+
+
+class _PooledConnection(psycopg.Connection[tuple[Any, ...]]):
+    last_used: float | None = None
+
+    def seems_alive(self) -> bool:
+        """Says whether the connection is fit for use. A server that has hung up leaves something to read."""
+        socket = select.poll()
+        socket.register(self.fileno(), select.POLLIN)
+        idle = self.last_used is not None and time.monotonic() - self.last_used >= LONGEST_IDLE_SECONDS
+        return not idle and not socket.poll(0)
+
+
+@cache
+def _statement_pool() -> ConnectionPool[_PooledConnection]:
+    parameters = connection.get_connection_params()
+    for only_for_the_orm in ("context", "cursor_factory", "prepare_threshold"):
+        del parameters[only_for_the_orm]
+    parameters["options"] = f"{parameters.get('options', '')} -c statement_timeout={STATEMENT_TIMEOUT_MS}"
+    pool = ConnectionPool(
+        connection_class=_PooledConnection,
+        kwargs=parameters | {"autocommit": True},
+        min_size=0,
+        max_size=STATEMENT_CONNECTIONS,
+        # Left to go on trying, the pool's pauses grow with an outage and last for minutes after it.
+        reconnect_timeout=2,
+        open=True,
+    )
+    atexit.register(pool.close)
+    return pool

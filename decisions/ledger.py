@@ -1,4 +1,4 @@
-"""The two commits of a call: its request before it is sent, and its outcome before it is used."""
+"""Writes a call to the ledger in two commits: its request before it is sent, and its outcome before it is used."""
 
 import hashlib
 from collections.abc import Iterator
@@ -12,13 +12,12 @@ from django.db import DEFAULT_DB_ALIAS, Error, connection, transaction
 from django.utils import timezone
 from psycopg.types.json import Jsonb
 
-from decisions import queries, spending
+from decisions import spending
 from decisions.askers import Asker, Cause
 from decisions.attempt import Attempt
-from decisions.database import in_db_thread
+from decisions.database import STATEMENT_TIMEOUT_MS, fetch_row, in_db_thread
 from decisions.errors import AuditError, CallFailed, ErrorKind
 from decisions.models import Call, Outcome
-from decisions.queries import first_row
 from decisions.questions import Answer, Answers, Choice, Questions
 from decisions.routing import Route
 
@@ -42,6 +41,8 @@ CLOSE = """
 
 @dataclass(frozen=True)
 class Attribution:
+    """Who made a call, for what purpose, and for which run, message or token."""
+
     asker: Asker
     purpose: str
     cause: Cause | None
@@ -52,7 +53,7 @@ class Attribution:
 
 
 async def open_call(who: Attribution, route: Route, request: bytes, questions: Questions) -> Call:
-    """Commits the request, pending if it is admitted and else refused."""
+    """Commits a call and its request. It is pending, or refused if it is past the route's limits or the spend cap."""
     call = who.new_call(
         native=route.native,
         wire=route.wire.name,
@@ -69,18 +70,18 @@ async def open_call(who: Attribution, route: Route, request: bytes, questions: Q
             call.outcome, call.error_kind, call.error = Outcome.REFUSED, refusal.kind, str(refusal)
         else:
             call.reserved = estimate
-        return [*_adapted({column: getattr(call, column) for column in COLUMNS}), request]
+        return [*_sql_values({column: getattr(call, column) for column in COLUMNS}), request]
 
     def write_under_the_cap() -> Any:
-        with _bounded_transaction(), connection.cursor() as cursor:
+        with _transaction_with_timeout(), connection.cursor() as cursor:
             cursor.execute(OPEN, values(spending.cap_objection(who.asker, route, estimate)))
             return cursor.fetchone()
 
-    with _failing_as("The call could not be written to the ledger, so it was not sent."):
+    with _as_audit_error("The call could not be written to the ledger, so it was not sent."):
         if too_large := route.limits.objection(questions, len(request)):
-            row = await first_row(OPEN, values(CallFailed(ErrorKind.TOO_LARGE, too_large)))
+            row = await fetch_row(OPEN, values(CallFailed(ErrorKind.TOO_LARGE, too_large)))
         elif who.asker.daily_spend_cap is None:
-            row = await first_row(OPEN, values(None))
+            row = await fetch_row(OPEN, values(None))
         else:
             row = await in_db_thread(write_under_the_cap)()
     assert row
@@ -89,16 +90,17 @@ async def open_call(who: Attribution, route: Route, request: bytes, questions: Q
 
 
 def record_unroutable(who: Attribution, failure: CallFailed) -> Call:
-    """A refusal without a request: with no model to ask, there were no bytes to send."""
+    """Commits a refused call for which no route was found. It has no request, since there was no model to ask."""
     call = who.new_call(
         outcome=Outcome.REFUSED, error_kind=failure.kind, error=str(failure), abandoned_after=timezone.now()
     )
-    with _failing_as("The refusal could not be written to the ledger."), _bounded_transaction():
+    with _as_audit_error("The refusal could not be written to the ledger."), _transaction_with_timeout():
         call.save()
     return call
 
 
 async def close_call(call: Call, route: Route, attempt: Attempt, answers: list[dict[str, Any]]) -> None:
+    """Commits a pending call's outcome and response. Raises AuditError if it cannot, or the call was given up."""
     usage, failure = attempt.usage, attempt.failure
     outcome = {
         "outcome": Outcome.FAILED if failure else Outcome.ANSWERED,
@@ -117,8 +119,8 @@ async def close_call(call: Call, route: Route, attempt: Attempt, answers: list[d
         "response_sha256": "" if attempt.body is None else hashlib.sha256(attempt.body).hexdigest(),
     }
     sql = CLOSE.format(assignments=", ".join(f"{name} = %s" for name in outcome))
-    with _failing_as("The outcome could not be written to the ledger, so the answer was not used."):
-        if not await first_row(sql, [*_adapted(outcome), call.pk, attempt.body]):
+    with _as_audit_error("The outcome could not be written to the ledger, so the answer was not used."):
+        if not await fetch_row(sql, [*_sql_values(outcome), call.pk, attempt.body]):
             raise AuditError("The call had been given up as interrupted, so its late answer was not used.")
     for name, value in outcome.items():
         setattr(call, name, value)
@@ -126,8 +128,10 @@ async def close_call(call: Call, route: Route, attempt: Attempt, answers: list[d
 
 def stored_answers(questions: Questions, answers: Answers, *, by_position: bool) -> list[dict[str, Any]]:
     """
-    Lists, because `jsonb` would reorder keys. With `by_position`, question ids and option names, which are then
-    someone else's text, become "#1", "#2" and so on; the names are in the request for as long as it is kept.
+    Returns answers in the form that `Call.answers` stores: lists, because `jsonb` would reorder keys.
+
+    With `by_position`, question ids and option names, which are then someone else's text, become "#1", "#2" and so
+    on. The names are in the request for as long as it is kept.
     """
     stored = []
     for position, (name, answer) in enumerate(answers.items(), 1):
@@ -148,27 +152,28 @@ def stored_answers(questions: Questions, answers: Answers, *, by_position: bool)
 
 
 def recorded_answers(call: Call) -> dict[str, Answer]:
-    """The reverse of `stored_answers`."""
+    """Reads a call's answers back: the reverse of `stored_answers`."""
     return {
         row["id"]: Answer(row["choice"], dict(row["probabilities"]), "screened" in row, "cached" in row)
         for row in call.answers
     }
 
 
-def _adapted(columns: dict[str, Any]) -> list[Any]:
+def _sql_values(columns: dict[str, Any]) -> list[Any]:
     return [Jsonb(value) if name == "answers" else value for name, value in columns.items()]
 
 
 @contextmanager
-def _bounded_transaction() -> Iterator[None]:
+def _transaction_with_timeout() -> Iterator[None]:
     with transaction.atomic(durable=True):
         with connection.cursor() as cursor:
-            cursor.execute(f"SET LOCAL statement_timeout = {queries.STATEMENT_BOUND_MS}")
+            cursor.execute(f"SET LOCAL statement_timeout = {STATEMENT_TIMEOUT_MS}")
         yield
 
 
 @contextmanager
-def _failing_as(consequence: str) -> Iterator[None]:
+def _as_audit_error(consequence: str) -> Iterator[None]:
+    """Turns a database error into an AuditError that says what it means for the call."""
     try:
         yield
     except Error as error:

@@ -1,21 +1,34 @@
-"""The operator API, put together from each package's routes."""
+"""The operator API, put together from each package's routes, and the responses that its errors become."""
+
+from typing import Any
 
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.db import DataError
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 
 from agents.configuration import api as configuration
 from agents.conversations import api as conversations
 from agents.finders import api as finders
-from agents.gateway import routes as gateway
+from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
 from meshsite.api_input import CheckingParser
 
-api = NinjaAPI(
+
+class Api(NinjaAPI):
+    """The API, whose OpenAPI document also lists the routes that `agents.gateway` answers in front of Django."""
+
+    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
+        document = super().get_openapi_schema(**options)
+        add_gateway_routes(document)
+        return document
+
+
+api = Api(
     title="Meshsite",
     version="1",
     description="Send `Authorization: Bearer TOKEN`. Make a token under Settings, Tokens, or with `meshsite token`.",
@@ -25,7 +38,7 @@ api = NinjaAPI(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, ledger, gateway, finders, conversations):
+for routes in (configuration, ledger, finders, conversations):
     api.add_router("", routes.router)
 
 
@@ -46,14 +59,14 @@ def too_large(request: HttpRequest, error: Exception) -> HttpResponse:
 
 @api.exception_handler(ValidationError)
 def unprocessable(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    """Keeps only the field and the reason: the rest can repeat the input, and the input can be a key."""
+    """Answers 422 with only the field and the reason. The rest can repeat the input, and the input can be a key."""
     detail = [{key: problem[key] for key in ("type", "loc", "msg")} for problem in error.errors]
     return api.create_response(request, {"detail": detail}, status=422)
 
 
 @api.exception_handler(HttpError)
 def refused(request: HttpRequest, error: HttpError) -> HttpResponse:
-    """Ninja wraps whatever the parser raises in a bare 400."""
+    """Answers with the error's status. The parser's own error is unwrapped, since Ninja makes it a bare 400."""
     if isinstance(error.__cause__, ValidationError):
         return api.on_exception(request, error.__cause__)
     return api.create_response(request, {"detail": str(error)}, status=error.status_code)
@@ -61,7 +74,7 @@ def refused(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 @api.exception_handler(DataError)
 def unstorable(request: HttpRequest, error: Exception) -> HttpResponse:
-    """The parser never sees the path, and nothing has a NUL in its name."""
+    """Answers 404 to a path with a NUL in it, which the parser never sees and PostgreSQL refuses."""
     if "\0" not in request.path:
         raise error
     return api.on_exception(request, Http404())

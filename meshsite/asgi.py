@@ -1,13 +1,16 @@
+"""What a web process serves: the gateway, Django's pages and API behind it, and the live sockets."""
+
 import os
 
 from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
-from meshsite.direct import with_direct_route
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "meshsite.settings")
-pages = get_asgi_application()
+site = get_asgi_application()
 
-from meshsite.sockets import sockets  # noqa: E402 (it imports models, which need Django set up)
+# These import models, which need Django set up.
+from agents.gateway.app import Gateway  # noqa: E402
+from meshsite.api import api  # noqa: E402
+from meshsite.sockets import sockets  # noqa: E402
 
-application = ProtocolTypeRouter({"http": with_direct_route(pages), "websocket": sockets})
+application = ProtocolTypeRouter({"http": Gateway(site, on_exception=api.on_exception), "websocket": sockets})

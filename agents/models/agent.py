@@ -1,3 +1,5 @@
+"""Agents, and the roles that people hold on them."""
+
 from decimal import Decimal
 
 from django.conf import settings
@@ -8,13 +10,15 @@ from decisions.askers import Asker
 
 
 class Mode(models.TextChoices):
+    """Whether an agent uses an optional decision. In shadow, it is asked and recorded but not acted on."""
+
     OFF = "off"
     SHADOW = "shadow"
     ON = "on"
 
 
 class Agent(models.Model):
-    """Archived, never deleted, because the ledger names it."""
+    """An agent, with its provider account and switches. It is archived, never deleted, because the ledger names it."""
 
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=100)
@@ -51,6 +55,7 @@ class Agent(models.Model):
 
     @property
     def asker(self) -> Asker:
+        """What `decisions` needs to know of this agent to route and pay for a call."""
         return Asker(
             agent_id=self.pk,
             name=self.name,
@@ -63,11 +68,15 @@ class Agent(models.Model):
 
 
 class Role(models.TextChoices):
+    """An auditor may read what an agent did. An operator may also give it work and change its settings."""
+
     AUDITOR = "auditor"
     OPERATOR = "operator"
 
 
 class Membership(models.Model):
+    """One user's role on one agent."""
+
     user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="memberships")
     agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="memberships")
     role = models.CharField(choices=Role)

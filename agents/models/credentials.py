@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db import models
 
 from agents.models.agent import Agent
-from decisions.queries import lookup
+from decisions.database import in_db_thread
 
 TOKEN_PREFIX = "msh_"
 
@@ -18,12 +18,12 @@ def new_secret() -> str:
 
 
 def digest_of(secret: str) -> str:
-    """A fast hash is enough: these secrets are random, not chosen by people."""
+    """Returns the hash under which a secret is stored. A fast one is enough: these secrets are random."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Token(models.Model):
-    """Revoked, not deleted, so that the ledger can still say whose it was."""
+    """A user's key to the API. It is revoked, not deleted, so that the ledger can still say whose it was."""
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=100)
@@ -39,32 +39,20 @@ class Token(models.Model):
 
     @classmethod
     def issue(cls, user: User, *, name: str, ask_only: Agent | None = None) -> str:
+        """Makes a token and returns its secret, which cannot be read again."""
         secret = TOKEN_PREFIX + new_secret()
         cls.objects.create(user=user, name=name, digest=digest_of(secret), ask_only=ask_only)
         return secret
 
     @classmethod
     def find(cls, secret: str) -> "Token | None":
-        return _valid_tokens(digest_of(secret)).select_related("user").first()
+        """Returns the token with this secret, unless it is revoked or its user is deactivated."""
+        valid = cls.objects.filter(revoked_at=None, user__is_active=True)
+        return valid.filter(digest=digest_of(secret)).select_related("user").first()
 
     @classmethod
     async def afind(cls, secret: str) -> "Token | None":
-        if not ((token := await _valid_token(digest_of(secret))) and (user := await _user(token.user_id))):
-            return None
-        token.user = user
-        return token
-
-
-def _valid_tokens(digest: str) -> models.QuerySet[Token]:
-    return Token.objects.filter(digest=digest, revoked_at=None, user__is_active=True)
-
-
-_valid_token = lookup(_valid_tokens)
-
-
-@lookup
-def _user(user_id: int) -> models.QuerySet[User]:
-    return User.objects.filter(pk=user_id)
+        return await in_db_thread(cls.find)(secret)
 
 
 class Invitation(models.Model):

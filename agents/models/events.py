@@ -1,3 +1,5 @@
+"""The record of what people changed or read."""
+
 from django.contrib.auth.models import User
 from django.db import models
 

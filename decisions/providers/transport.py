@@ -10,26 +10,29 @@ from typing import Any
 
 import httpx
 
-from decisions.catalog import MAX_RESPONSE_BYTES
 from decisions.errors import CallFailed, ErrorKind
-from decisions.lending import Shelf
+from decisions.limits import MAX_RESPONSE_BYTES
+from decisions.providers.strict_json import encode as encode  # Its released home.
 
 # Shorter than this, a key is a placeholder such as "none", and blanking it would garble honest replies.
 SHORTEST_REAL_KEY = 8
 MOST_IDLE_CLIENTS = 32
 
-_idle_clients = Shelf(httpx.AsyncClient.aclose, most=MOST_IDLE_CLIENTS)
+# Connections belong to an event loop, so each loop has its own idle clients, and a task that closes them at its end.
+_idle_clients: dict[asyncio.AbstractEventLoop, tuple[list[httpx.AsyncClient], asyncio.Task[None]]] = {}
 _tls = httpx.create_ssl_context()
 
 
 @dataclass(frozen=True)
 class Reply:
+    """What a provider sent back, with our key removed from it."""
+
     status: int
     body: bytes
     request_id: str = ""
 
     def json_object(self) -> dict[str, Any]:
-        """The body of a successful reply. Anything else is a CallFailed that names the cause."""
+        """Returns the body of a successful reply. Raises CallFailed, naming the cause, for any other."""
         if self.status != 200:
             raise _failure_for(self.status, self.body)
         try:
@@ -43,15 +46,10 @@ class Reply:
         return document
 
 
-def encode(document: dict[str, Any]) -> bytes:
-    """Keys keep their order, which is model input. Half a surrogate pair, which providers refuse, becomes "?"."""
-    return json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode(errors="replace")
-
-
 async def exchange(
     url: str, *, key: str, deadline: float, body: bytes | None = None, max_bytes: int = MAX_RESPONSE_BYTES
 ) -> Reply:
-    """POSTs `body`, or GETs without one."""
+    """POSTs `body`, or GETs without one. Raises CallFailed unless a whole reply arrives within `deadline` seconds."""
     # A compressed reply could unpack to far more than the cap before it is counted.
     headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
     if key:
@@ -88,7 +86,7 @@ async def _read_bounded(response: httpx.Response, max_bytes: int) -> bytes:
 
 
 def _failure_for(status: int, body: bytes) -> CallFailed:
-    """In our own words: the provider's can quote the request, so they stay in the call's body."""
+    """Explains an HTTP error in our own words. The provider's can quote the request, so they stay in the body."""
     said = body[:2000].lower()
     if status == 413 or (status == 400 and b"max_tokens_exceeded" in said):
         return CallFailed(ErrorKind.TOO_LARGE, f"The provider refused the request as too large (HTTP {status}).")
@@ -115,12 +113,28 @@ def _failure_for(status: int, body: bytes) -> CallFailed:
 
 @asynccontextmanager
 async def _borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
-    """A client polls all its connections for each request, so a shared one would slow down as calls grow in number."""
-    client = _idle_clients.take() or _new_client()
+    """Lends a client to one exchange. A shared one would poll all its connections for each request, and slow down."""
+    loop = asyncio.get_running_loop()
+    if loop not in _idle_clients:
+        _idle_clients[loop] = [], loop.create_task(_close_clients_with_loop())
+    idle, closer = _idle_clients[loop]
+    client = idle.pop() if idle else _new_client()
     try:
         yield client
     finally:
-        await _idle_clients.put_back(client)
+        if len(idle) < MOST_IDLE_CLIENTS and not closer.cancelling():
+            idle.append(client)
+        else:
+            await client.aclose()
+
+
+async def _close_clients_with_loop() -> None:
+    """Waits to be cancelled, as every task is when its loop ends, and then closes that loop's idle clients."""
+    try:
+        await asyncio.Future()
+    except asyncio.CancelledError:
+        for client in _idle_clients.pop(asyncio.get_running_loop())[0]:
+            await client.aclose()
 
 
 def _new_client() -> httpx.AsyncClient:

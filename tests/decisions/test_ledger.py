@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.utils import timezone
 
-from decisions import maintenance, queries
+from decisions import maintenance
 from decisions.askers import Cause
 from decisions.door import decide
 from decisions.errors import AuditError, CallFailed
@@ -48,8 +48,7 @@ def test_the_call_outlives_its_callers_rolled_back_transaction(agent, decision_m
     assert Call.objects.get().outcome == "answered"
 
 
-def test_nothing_is_sent_while_the_ledger_is_locked(agent, decision_model, monkeypatch):
-    monkeypatch.setattr(queries, "STATEMENT_BOUND_MS", 200)
+def test_nothing_is_sent_while_the_ledger_is_locked(agent, decision_model):
     with elsewhere() as other:
         other.execute("LOCK TABLE decisions_call")
         with pytest.raises(AuditError, match="not sent"):

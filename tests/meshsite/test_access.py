@@ -14,6 +14,7 @@ from agents.conversations.models import Commitment, Dream, Memory
 from agents.finders import urls as finder_urls
 from agents.finders.models import Finder
 from agents.finders.viewers import make_link
+from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.invitations import invitation_path
 from agents.models import Membership, Token
 from agents.review.models import Replay
@@ -21,7 +22,7 @@ from agents.review.subjects import finder_key
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
-from tests.support.cast import ApiClient, signed_in
+from tests.support.cast import ApiClient, SiteClient, signed_in
 
 PRIVATE = "Zanzibar"
 QUESTION = '{"state": "Hello", "questions": {"q": {"type": "noul", "instructions": "Is it kind?"}}}'
@@ -164,7 +165,7 @@ async def opens(path, client, origin="http://testserver"):
 
 def attempt(user, method, template, world, tmp_path):
     path = template.format(**world)
-    client = Client() if user is None else ApiClient(user) if path.startswith("/api/") else signed_in(user)
+    client = SiteClient() if user is None else ApiClient(user) if path.startswith("/api/") else signed_in(user)
     if method == "SOCKET":
         return ("ok" if opens(path, client) else "closed"), ""
     if template.endswith("/upload"):
@@ -186,7 +187,7 @@ def attempt(user, method, template, world, tmp_path):
 
 def test_the_table_has_every_route(world):
     paths = [template.format(**world).partition("?")[0] for _, method, template in ROWS if method != "SOCKET"]
-    resolved = {get_resolver().resolve(path).route for path in paths}
+    resolved = {get_resolver().resolve(path).route for path in paths if not GATEWAY_PATH.fullmatch(path)}
     assert set(patterns(get_resolver())) - resolved == {"api/"}
 
     listed = [f"{method} {template.format(**world).partition('?')[0]}" for _, method, template in ROWS]

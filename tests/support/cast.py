@@ -1,10 +1,14 @@
 """The people and agents that tests share. `operator` and `auditor` hold their role on both first agents."""
 
+import httpx
 import pytest
+from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
+from django.http import HttpResponse
 from django.test import Client
 
 from agents.models import Agent, Membership, Role, Token
+from meshsite.asgi import application
 
 PASSWORD = "a long enough password"
 
@@ -51,7 +55,27 @@ def signed_in(user):
     return client
 
 
-class ApiClient(Client):
+class SiteClient(Client):
+    """Django's test client, which also reaches the gateway: that stands in front of Django, in `meshsite.asgi`."""
+
+    def generic(self, method, path, data="", content_type="application/octet-stream", *, headers=None, **extra):
+        if "/v1/" not in path:
+            return super().generic(method, path, data, content_type, headers=headers, **extra)
+        token = self.defaults.get("HTTP_AUTHORIZATION")
+        headers = {"Content-Type": content_type, **({"Authorization": token} if token else {}), **(headers or {})}
+        reply = _through_asgi(method, path, content=data, headers=headers)
+        response = HttpResponse(reply.content, status=reply.status_code, headers=reply.headers)
+        response.json = reply.json
+        return response
+
+
+@async_to_sync
+async def _through_asgi(method, path, **request):
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(application), base_url="http://testserver") as client:
+        return await client.request(method, path, **request)
+
+
+class ApiClient(SiteClient):
     """Sends JSON with a new token of the user's."""
 
     def __init__(self, user, **token):

@@ -8,13 +8,13 @@ import pytest
 from django.utils import timezone
 from typesafe_sdk import RetryPolicy, TypeSafeAPIError, TypeSafeClient
 
-from agents.gateway.admission import zstd
+from agents.gateway.views import zstd
 from agents.models import Agent, Token
 from decisions.models import BuiltinServer, Call, DecisionSettings
 from decisions.secrets import seal
 from meshsite.database import connection_parameters
 from tests.support.browser import installation_on_test_database
-from tests.support.cast import ApiClient
+from tests.support.cast import ApiClient, SiteClient
 
 ROOT = "/api/agents/assistant"
 ASK, MODELS = f"{ROOT}/v1/systemone", f"{ROOT}/v1/models"
@@ -77,7 +77,7 @@ def test_bodies_and_keys_stay_out_of_the_logs(sdk, installation, provider):
     assert not [secret for secret in ("Zanzibar", "sk-very-secret", "msh_") if secret in logs + str(failure.value)]
 
 
-def test_the_short_way_round_the_middleware_still_checks_the_token_and_the_host(installation, db):
+def test_the_web_process_checks_the_token_and_the_host(installation, db):
     with httpx.Client(base_url=installation.site.url, trust_env=False, timeout=120) as client:
         unsigned = client.post(ASK, json=REQUEST)
         assert (unsigned.status_code, unsigned.headers["X-Content-Type-Options"]) == (401, "nosniff")
@@ -102,11 +102,11 @@ def test_a_call_goes_through_the_agents_route_onto_its_ledger(operator, assistan
     assert "billing" not in str(call.answers)
 
 
-def test_asking_takes_an_operator_of_an_agent_in_use(client, agent, operator, auditor, outsider, decision_model):
+def test_asking_takes_an_operator_of_an_agent_in_use(agent, operator, auditor, outsider, decision_model):
     def statuses(asker):
         return {asker.post(ASK, REQUEST, "application/json").status_code, asker.get(MODELS).status_code}
 
-    assert statuses(client) == {401}
+    assert statuses(SiteClient()) == {401}
     assert statuses(ApiClient(outsider)) == {404}
     assert statuses(ApiClient(auditor)) == statuses(ApiClient(operator, ask_only=agent)) == {403}
     Agent.objects.update(archived=True)
