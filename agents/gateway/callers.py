@@ -1,6 +1,14 @@
-"""Finds out who is calling the gateway, and whether they may."""
+"""
+Finds out who is calling the gateway, and whether they may.
 
+The token and access rules are the ones that the whole site uses. Their three ORM queries cost more than half as much
+as all the rest of a call, so a busy client's result is reused for up to a second, but only while PostgreSQL says
+that no row behind it has changed. A revoked token, a removed role or a new setting thus applies to the very next call.
+"""
+
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.core.exceptions import PermissionDenied
 from django.db import Error
@@ -9,9 +17,24 @@ from ninja.errors import AuthenticationError, HttpError
 
 from agents.access import active_agent_for, bearer_secret
 from agents.models import Token
+from agents.models.credentials import digest_of
 from decisions.askers import Asker, Cause
-from decisions.database import in_db_thread
+from decisions.database import fetch_row, in_db_thread
 from decisions.models import DecisionSettings
+from decisions.providers.strict_json import UNSTORABLE
+
+# Names the rows that `_check` reads, and decides nothing. A row's `xmin` changes with every write to it. Whatever else
+# a rule may come to depend on, such as the time, takes effect within the second.
+ROW_VERSIONS = """
+    SELECT token.id, agent.id, token.xmin, agent.xmin, person.xmin, membership.xmin,
+        (SELECT xmin FROM decisions_decisionsettings)
+    FROM agents_token token
+    JOIN auth_user person ON person.id = token.user_id
+    JOIN agents_agent agent ON agent.slug = %s
+    LEFT JOIN agents_membership membership ON membership.user_id = person.id AND membership.agent_id = agent.id
+    WHERE token.digest = %s
+"""
+RowVersions = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -28,7 +51,14 @@ async def caller_of(request: HttpRequest, slug: str) -> Caller:
     if not (secret := bearer_secret(request)):
         raise AuthenticationError
     try:
-        return await _check(secret, slug)
+        checked = _checked_during(int(time.monotonic()))
+        versions = await _row_versions(secret, slug)
+        if versions in checked:
+            return checked[versions]
+        caller = await _check(secret, slug)
+        if versions and versions == await _row_versions(secret, slug):
+            checked[versions] = caller
+        return caller
     except Error:
         raise HttpError(503, "The database could not be read, so nothing was sent.") from None
 
@@ -42,3 +72,13 @@ def _check(secret: str, slug: str) -> Caller:
     if token.ask_only_id not in (None, agent.pk):
         raise PermissionDenied("This token is limited to asking on another agent.")
     return Caller(agent.asker, Cause("token", token.pk), DecisionSettings.load())
+
+
+async def _row_versions(secret: str, slug: str) -> RowVersions | None:
+    return None if UNSTORABLE.search(slug) else await fetch_row(ROW_VERSIONS, [slug, digest_of(secret)])
+
+
+@lru_cache(maxsize=1)
+def _checked_during(second: int) -> dict[RowVersions, Caller]:
+    """Returns the callers let in during this second. The next second starts with none."""
+    return {}

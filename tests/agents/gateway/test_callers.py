@@ -1,0 +1,75 @@
+"""A busy client's check is reused. These hold the clock still, so that only a change of rows can end the reuse."""
+
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from agents.gateway import callers
+from agents.models import Agent, Membership, Token
+from decisions.models import DecisionSettings
+from tests.support.cast import ApiClient
+
+MODELS = "/api/agents/assistant/v1/models"
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    clock = mock.Mock(return_value=0)
+    monkeypatch.setattr(callers, "time", SimpleNamespace(monotonic=clock))
+    return clock
+
+
+@pytest.fixture
+def busy(operator, decision_model):
+    """A client whose check is being reused."""
+    client = ApiClient(operator)
+    assert client.get(MODELS).status_code == 200
+    with mock.patch.object(Token, "find", return_value=None):
+        assert client.get(MODELS).status_code == 200
+    return client
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (lambda: Token.objects.update(revoked_at=timezone.now()), 401),
+        (lambda: Token.objects.all().delete(), 401),
+        (lambda: Token.objects.update(ask_only=Agent.objects.exclude(slug="assistant").get()), 403),
+        (lambda: User.objects.update(is_active=False), 401),
+        (lambda: Membership.objects.update(role="auditor"), 403),
+        (lambda: Membership.objects.all().delete(), 404),
+        (lambda: Agent.objects.update(archived=True), 403),
+        (lambda: DecisionSettings.objects.update(enabled=False), 409),
+    ],
+)
+def test_a_change_to_any_row_behind_a_check_applies_to_the_very_next_call(busy, change, status):
+    change()
+    assert busy.get(MODELS).status_code == status
+
+
+def test_a_rule_that_depends_on_the_time_applies_in_the_next_second(busy, clock):
+    clock.return_value = 1
+    with mock.patch.object(Token, "find", return_value=None):
+        assert busy.get(MODELS).status_code == 401
+
+
+def test_a_check_serves_only_its_own_token_and_agent(busy, outsider):
+    assert ApiClient(outsider).get(MODELS).status_code == 404
+    assert "through Mesh on" not in busy.get("/api/agents/price-change-finder/v1/models").text
+    assert "through Mesh on" in busy.get(MODELS).text
+
+
+def test_a_role_that_came_during_a_check_does_not_outlast_its_removal(outsider, assistant, decision_model):
+    client, find = ApiClient(outsider), Token.find
+
+    def grant_then_find(secret):
+        Membership.objects.create(user=outsider, agent=assistant, role="operator")
+        return find(secret)
+
+    with mock.patch.object(Token, "find", grant_then_find):
+        assert client.get(MODELS).status_code == 200
+    Membership.objects.all().delete()
+    assert client.get(MODELS).status_code == 404
