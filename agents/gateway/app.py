@@ -8,7 +8,7 @@ call two trips to a thread.
 import asyncio
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from io import BytesIO
 
 from django.conf import settings
@@ -17,7 +17,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.middleware.security import SecurityMiddleware
 from django.views.defaults import bad_request, server_error
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from agents.gateway.views import served_models, system_one
 
@@ -34,7 +34,9 @@ class Gateway:
     `on_exception` turns a view's exception into the API's usual error response, and raises one that it does not know.
     """
 
-    def __init__(self, site: ASGIApp, *, on_exception: Callable[[HttpRequest, Exception], HttpResponse]) -> None:
+    def __init__(
+        self, site: Callable[..., Awaitable[None]], *, on_exception: Callable[[HttpRequest, Exception], HttpResponse]
+    ) -> None:
         self.site = site
         self.on_exception = on_exception
         # Only its two hooks are used. They never block, so they can run on the event loop.

@@ -8,7 +8,6 @@ from django.http import Http404
 
 from agents.conversations.reviewing import ConversationDecisions
 from agents.finders.reviewing import FinderDecisions
-from agents.finders.reviewing import finder_key as finder_key
 from agents.ledger.bodies import read_body, recover
 from agents.ledger.distributions import distributions_of
 from agents.review.copies import asked_in

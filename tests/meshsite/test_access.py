@@ -13,12 +13,12 @@ from agents.conversations import urls as conversation_urls
 from agents.conversations.models import Commitment, Dream, Memory
 from agents.finders import urls as finder_urls
 from agents.finders.models import Finder
+from agents.finders.reviewing import finder_key
 from agents.finders.viewers import make_link
 from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.invitations import invitation_path
 from agents.models import Membership, Token
 from agents.review.models import Replay
-from agents.review.subjects import finder_key
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
