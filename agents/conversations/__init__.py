@@ -1,0 +1,6 @@
+"""
+People talk to an agent, which decides what each message means, keeps memories and commitments, and replies.
+
+To follow one message: `thread` stores and queues it, `tasks` hands it to a worker, `incoming` makes the decisions about
+it, and `replying` has a text model answer. They save their progress through `work`.
+"""

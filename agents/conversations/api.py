@@ -1,3 +1,5 @@
+"""The API for conversations."""
+
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
@@ -7,10 +9,10 @@ from ninja import Field, Query, Router, Schema, Status
 from pydantic import StringConstraints
 
 from agents.access import Need, active_agent_for, agent_for
-from agents.conversations import deletion, heartbeat, limits, thread
+from agents.conversations import deletion, heartbeat, thread
 from agents.conversations.models import Conversation, Message
 from agents.models import Agent
-from agents.web.api import Input, Text, TokenRequest
+from agents.web.api import Input, TokenRequest
 
 router = Router(tags=["Conversations"])
 
@@ -20,12 +22,12 @@ After = Annotated[int, Field(ge=0, lt=2**63)]
 
 class NewConversation(Input):
     kind: Literal["direct", "room"]
-    title: Annotated[Text, StringConstraints(max_length=100)] = ""
+    title: Annotated[str, StringConstraints(max_length=100)] = ""
 
 
 class NewMessage(Input):
-    author: Text = Field(min_length=1, max_length=limits.MAX_NAME, pattern=r"\S")
-    text: Text = Field(min_length=1, max_length=limits.MAX_MESSAGE, pattern=r"\S")
+    author: str = Field(min_length=1, max_length=thread.MAX_NAME, pattern=r"\S")
+    text: str = Field(min_length=1, max_length=thread.MAX_MESSAGE, pattern=r"\S")
 
 
 class Page(Schema):

@@ -1,18 +1,19 @@
-"""How a commitment moves between its states. Each function takes the conversation's lock and looks again."""
+"""Moves commitments between their states. Every change is made under the conversation's lock."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.utils import timezone
 
-from agents.conversations import asks
-from agents.conversations.errors import Refusal
-from agents.conversations.limits import MAX_COMMITMENT
-from agents.conversations.models import Commitment, Conversation, Kind, Message
+from agents.conversations.models import Commitment, Conversation, Message, MessageKind
+from agents.conversations.purposes import PurposeResult, completion_check, reaction_topic
 from agents.conversations.purposes.reaction_topic import PLAIN_TICK
 from agents.conversations.purposes.shape import GAP
-from agents.conversations.thread import changing, post
+from agents.conversations.thread import MAX_COMMITMENT, ActionRefused, post, post_ask, withdraw_asks
+from agents.conversations.work import Work
 
 State = Commitment.State
 
@@ -20,20 +21,26 @@ State = Commitment.State
 UNDATED_DELAY = timedelta(minutes=10)
 
 
-def require_switch(conversation: Conversation) -> None:
+def require_switched_on(conversation: Conversation) -> None:
     if not conversation.agent.commitments:
-        raise Refusal(f"Commitments are off for {conversation.agent.name}.")
+        raise ActionRefused(f"Commitments are off for {conversation.agent.name}.")
 
 
 def require_under_way(commitment: Commitment) -> None:
-    require_switch(commitment.conversation)
+    require_switched_on(commitment.conversation)
     commitment.refresh_from_db(fields=["state"])
     if commitment.state not in Commitment.UNDER_WAY:
-        raise Refusal(f"That commitment is {commitment.state}, not open.")
+        raise ActionRefused(f"That commitment is {commitment.state}, not open.")
+
+
+def describe(commitment: Commitment) -> str:
+    """Returns the line by which a text model knows the commitment."""
+    due = f", due {commitment.due_at:%Y-%m-%d %H:%M} UTC" if commitment.due_at else ""
+    return f"commitment {commitment.pk} ({commitment.state}, for {commitment.person}{due}): {commitment.text}"
 
 
 def capture(message: Message) -> Commitment:
-    """The person handed it over themselves, so it needs no assent."""
+    """Opens a commitment for the task in a message. The person handed it over, so it needs no assent."""
     text, half = message.text, (MAX_COMMITMENT - len(GAP)) // 2
     commitment = message.conversation.commitments.create(
         text=text if len(text) <= MAX_COMMITMENT else text[:half] + GAP + text[-half:],
@@ -48,68 +55,106 @@ def capture(message: Message) -> Commitment:
 def propose(
     conversation: Conversation, text: str, *, person: str, due_at: datetime | None = None, **fields: Any
 ) -> Commitment:
-    require_switch(conversation)
-    with changing(conversation.pk):
+    """Offers `person` a commitment, which opens only if they accept."""
+    require_switched_on(conversation)
+    with conversation.locked():
         if twin := conversation.commitments.filter(state__in=Commitment.UNSETTLED, text__iexact=text).first():
-            raise Refusal(f"That is commitment {twin.pk} already.")
+            raise ActionRefused(f"That is commitment {twin.pk} already.")
         commitment = conversation.commitments.create(text=text, person=person, state=State.PROPOSED, due_at=due_at)
-        commitment.source = asks.put(
-            conversation, Kind.PROPOSAL, person=person, text=text, commitment=commitment, **fields
+        commitment.source = post_ask(
+            conversation, MessageKind.PROPOSAL, person=person, text=text, commitment=commitment, **fields
         )
         commitment.save(update_fields=["source"])
     return commitment
 
 
 def ask(commitment: Commitment, question: str, *, person: str, **fields: Any) -> Message:
-    with changing(commitment.conversation_id):
+    """Puts a question to `person`, and makes the commitment wait for the answer."""
+    with commitment.conversation.locked():
         require_under_way(commitment)
-        _move(commitment, State.WAITING)
-        return asks.put(
-            commitment.conversation, Kind.QUESTION, person=person, text=question, commitment=commitment, **fields
+        _set_state(commitment, State.WAITING)
+        return post_ask(
+            commitment.conversation, MessageKind.QUESTION, person=person, text=question, commitment=commitment, **fields
         )
 
 
 def observe(commitment: Commitment, text: str, *, user: User) -> Message:
     """Stores what an operator has seen. The agent has no tool for this, so its own word is never evidence."""
-    with changing(commitment.conversation_id):
+    with commitment.conversation.locked():
         require_under_way(commitment)
         fields: dict[str, Any] = {"author": user.get_username()[:100], "text": text, "commitment": commitment}
-        return post(commitment.conversation, Kind.EVIDENCE, user=user, pending=True, **fields)
+        return post(commitment.conversation, MessageKind.EVIDENCE, user=user, pending=True, **fields)
 
 
 def reopen(commitment: Commitment) -> None:
+    """Opens the commitment, from any state, and starts its heartbeats afresh."""
     now = timezone.now()
     commitment.wake_at = commitment.due_at or now + UNDATED_DELAY
     commitment.heartbeats, commitment.reaction = 0, ""
-    _move(commitment, State.OPEN)
+    _set_state(commitment, State.OPEN)
 
 
 def decline(commitment: Commitment) -> None:
     commitment.reaction = ""
-    _move(commitment, State.DECLINED)
+    _set_state(commitment, State.DECLINED)
 
 
 def complete(commitment: Commitment) -> None:
     commitment.reaction = PLAIN_TICK
-    _move(commitment, State.DONE)
+    _set_state(commitment, State.DONE)
 
 
 def correct(commitment: Commitment, *, text: str, due_at: datetime | None, reopened: bool, user: User) -> None:
-    """A reworded proposal is put again, so that nobody accepts words they have not seen."""
-    with changing(commitment.conversation_id):
+    """Saves an operator's edit. A reworded proposal is put again, so nobody accepts words they have not seen."""
+    with commitment.conversation.locked():
         commitment.refresh_from_db()
         reworded = text != commitment.text
         commitment.text, commitment.due_at = text, due_at
         commitment.save(update_fields=["text", "due_at"])
+        commitment.conversation.mark_changed()
         if commitment.state == State.OPEN or (reopened and commitment.state == State.DONE):
             reopen(commitment)
         elif commitment.state == State.PROPOSED and reworded:
-            asks.withdraw(commitment=commitment)
+            withdraw_asks(commitment.conversation, message__commitment=commitment)
             fields: dict[str, Any] = {"text": text, "commitment": commitment, "user": user}
-            asks.put(commitment.conversation, Kind.PROPOSAL, person=commitment.person, **fields)
+            post_ask(commitment.conversation, MessageKind.PROPOSAL, person=commitment.person, **fields)
 
 
-def _move(commitment: Commitment, state: State) -> None:
+def _set_state(commitment: Commitment, state: State) -> None:
     commitment.state = state
     commitment.save(update_fields=["state", "reaction", "wake_at", "heartbeats"])
-    asks.withdraw(commitment=commitment)
+    commitment.conversation.mark_changed(Q(commitment=commitment))
+    withdraw_asks(commitment.conversation, message__commitment=commitment)
+
+
+async def check_completion(work: Work) -> None:
+    """Handles new evidence: decides whether it completes its commitment, and if so which emoji marks it."""
+    if not (inputs := await work.step("evidence", partial(_evidence_so_far, work))):
+        return
+    commitment_id = work.message.commitment_id
+    as_judged = Commitment.objects.filter(pk=commitment_id or 0, text=inputs["commitment"])
+
+    def complete_if_met(result: PurposeResult) -> bool | None:
+        if not result.action:
+            return None
+        if commitment := as_judged.filter(state__in=Commitment.UNDER_WAY).first():
+            complete(commitment)
+        return commitment is not None
+
+    def add_reaction(result: PurposeResult) -> bool | None:
+        if not result.action:
+            return None
+        return bool(as_judged.filter(state=Commitment.State.DONE).update(reaction=reaction_topic.EMOJI[result.action]))
+
+    if await work.decide(completion_check.PURPOSE, inputs, act=complete_if_met, commitment_id=commitment_id):
+        topic = {"commitment": inputs["commitment"]}
+        await work.decide(reaction_topic.PURPOSE, topic, act=add_reaction, commitment_id=commitment_id)
+
+
+def _evidence_so_far(work: Work) -> dict[str, str] | None:
+    """Returns the completion check's inputs, with all the evidence so far, since a task can be met in parts."""
+    commitment = work.message.commitment
+    if not (work.agent.commitments and commitment and commitment.state in Commitment.UNDER_WAY):
+        return None
+    evidence = commitment.messages.filter(kind=MessageKind.EVIDENCE, pk__lte=work.message.pk).order_by("-id")
+    return {"commitment": commitment.text, "evidence": "\n".join(evidence.values_list("text", flat=True))}

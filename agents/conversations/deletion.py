@@ -1,35 +1,34 @@
-"""Deleting something also removes the bodies of the calls that quoted it. The calls and their verdicts stay."""
+"""Deletes conversations and their records, with the bodies of the calls that quoted them. Calls and verdicts stay."""
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from agents.conversations.models import Commitment, Conversation, Dream, Kind, Memory, Message
+from agents.conversations.models import Commitment, Conversation, Dream, Memory, Message, MessageKind
 from agents.conversations.purposes import task_association
-from agents.conversations.thread import changing
 from agents.models import Event
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call
 
-ABOUT_A_COMMITMENT = (Kind.PROPOSAL, Kind.QUESTION, Kind.HEARTBEAT, Kind.EVIDENCE)
+ABOUT_A_COMMITMENT = (MessageKind.PROPOSAL, MessageKind.QUESTION, MessageKind.HEARTBEAT, MessageKind.EVIDENCE)
 
 
 def delete_conversation(conversation: Conversation, *, user: User) -> None:
-    """With its memories, shared ones too, and its commitments and dreams."""
-    with changing(conversation.pk):
+    """Deletes the conversation with its commitments, dreams and memories, even shared ones."""
+    with conversation.locked():
         _remove_bodies(conversation.messages.all())
         remove_bodies_of("commitment", conversation.commitments.values_list("pk", flat=True))
         _delete(conversation, conversation, user)
 
 
 def delete_memory(memory: Memory, *, user: User) -> None:
-    with changing(memory.conversation_id):
+    with memory.conversation.locked():
         quoting = Q(remembered=memory) | Q(memory=memory) | Q(judgements__memory=memory) | Q(dream__memories=memory)
         _remove_bodies(memory.conversation.messages.filter(quoting))
         _delete(memory, memory.conversation, user)
 
 
 def delete_dream(dream: Dream, *, user: User) -> None:
-    with changing(dream.conversation_id):
+    with dream.conversation.locked():
         remove_bodies_of("dream", [dream.pk])
         if memory := Memory.objects.filter(dream=dream).first():
             delete_memory(memory, user=user)
@@ -38,9 +37,9 @@ def delete_dream(dream: Dream, *, user: User) -> None:
 
 
 def delete_commitment(commitment: Commitment, *, user: User) -> None:
-    """What people said about it stays in the conversation."""
+    """Deletes the commitment with its asks, heartbeats and evidence. What people said about it stays."""
     conversation = commitment.conversation
-    with changing(conversation.pk):
+    with conversation.locked():
         offering_it = Call.objects.filter(
             agent=conversation.agent, purpose=task_association.PURPOSE.name, created_at__gte=commitment.created_at
         )
@@ -54,11 +53,12 @@ def delete_commitment(commitment: Commitment, *, user: User) -> None:
 def _remove_bodies(messages: QuerySet[Message]) -> None:
     remove_bodies_of("message", messages.values_list("pk", flat=True))
     remove_bodies_of("dream", Dream.objects.filter(message__in=messages).values_list("pk", flat=True))
-    heartbeats = Commitment.objects.filter(messages__in=messages.filter(kind=Kind.HEARTBEAT))
+    heartbeats = Commitment.objects.filter(messages__in=messages.filter(kind=MessageKind.HEARTBEAT))
     remove_bodies_of("commitment", heartbeats.values_list("pk", flat=True))
 
 
 def _delete(row: Conversation | Memory | Dream | Commitment, conversation: Conversation, user: User) -> None:
     name = type(row).__name__.lower()
     Event.log(user, f"deleted a {name}", f"{name} {row.pk}", agent=conversation.agent)
+    conversation.mark_changed()
     row.delete()

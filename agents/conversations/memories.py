@@ -1,4 +1,4 @@
-"""A memory is private from the start. Only a sure verdict, or the consent of the person it came from, shares it."""
+"""Keeps, searches and shares memories. Each starts private; only a sure verdict or its person's consent shares it."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.contrib.postgres.search import SearchQuery, SearchRank, SearchVector
 
-from agents.conversations import asks
-from agents.conversations.errors import Refusal
-from agents.conversations.models import Conversation, Kind, Memory, Message
-from agents.conversations.purposes import Ruling, memory_sensitivity
-from agents.conversations.thread import changing, post, same_person
+from agents.conversations.models import Conversation, Memory, Message, MessageKind
+from agents.conversations.purposes import PurposeResult, memory_sensitivity
+from agents.conversations.thread import ActionRefused, post, post_ask, same_person, withdraw_asks
 from agents.conversations.work import Work
 from decisions.database import in_db_thread
 
@@ -23,7 +21,7 @@ CORRECTED = "It was corrected, and the consent was for the earlier words."
 
 
 def search(conversation: Conversation, words: str, *, shared_only: bool = False) -> list[Memory]:
-    """The best matches for any of the words. Without words, the newest."""
+    """Returns the usable memories that best match any of the words or, without words, the newest."""
     usable = Memory.objects.usable_in(conversation).order_by("-id")
     usable = usable.exclude(sharing=Memory.Sharing.PRIVATE) if shared_only else usable
     if not (terms := re.findall(r"\w+", words)[:MOST_SEARCH_WORDS]):
@@ -37,7 +35,7 @@ def search(conversation: Conversation, words: str, *, shared_only: bool = False)
 def keep(
     conversation: Conversation, text: str, *, person: str, source: Message, drawn_on: Sequence[int] = ()
 ) -> Memory:
-    """`drawn_on` are the memories that its writer had been shown. Private ones, and any it repeats, keep it private."""
+    """Stores a memory. It stays private if it repeats a private one, or its writer had seen one (`drawn_on`)."""
     private = conversation.memories.filter(sharing=Memory.Sharing.PRIVATE)
     origins = [memory for memory in private if memory.pk in drawn_on or memory.text.casefold() in text.casefold()]
     person = sole_person([person, *(memory.person for memory in origins)])
@@ -45,30 +43,31 @@ def keep(
 
 
 def sole_person(people: Sequence[str]) -> str:
-    """Blank for material from several people, which no one of them can consent to sharing."""
+    """Returns the one person named, or a blank for several, since none of them can consent for the rest."""
     return people[0] if all(same_person(person, people[0]) for person in people) else ""
 
 
 def remember_by_hand(conversation: Conversation, text: str, *, person: str, user: User) -> Message:
-    with changing(conversation.pk):
-        message = post(conversation, Kind.REMEMBER, author=person, user=user, pending=True)
+    with conversation.locked():
+        message = post(conversation, MessageKind.REMEMBER, author=person, user=user, pending=True)
         message.memory = keep(conversation, text, person=person, source=message)
         message.save(update_fields=["memory"])
     return message
 
 
 async def judge_posted(work: Work) -> None:
+    """Handles a memory that was entered or corrected by hand."""
     await judge(work, work.message.memory_id or 0)
 
 
 async def judge(work: Work, memory_id: int) -> bool:
-    """Whether the memory is shareable now."""
+    """Decides whether the memory may be shared, and returns whether it now is."""
     undecided = Memory.objects.filter(pk=memory_id, reason="")
     if not (memory := await in_db_thread(undecided.first)()):
         return False
 
-    def share(ruling: Ruling) -> bool | None:
-        if not ruling.action:
+    def share(result: PurposeResult) -> bool | None:
+        if not result.action:
             return None
         unchanged = undecided.filter(text=memory.text, sharing=Memory.Sharing.PRIVATE)
         return bool(unchanged.update(sharing=Memory.Sharing.SHAREABLE))
@@ -77,29 +76,32 @@ async def judge(work: Work, memory_id: int) -> bool:
 
 
 def ask_to_share(memory: Memory, **fields: Any) -> Message:
-    """It is asked in the memory's own conversation, since the request quotes it."""
-    with changing(memory.conversation_id):
+    """Asks the memory's person for consent, in its own conversation, since the request quotes it."""
+    with memory.conversation.locked():
         memory.refresh_from_db()
         if not memory.private:
-            raise Refusal("This memory is shared already.")
+            raise ActionRefused("This memory is shared already.")
         if not memory.person:
-            raise Refusal("This memory came from several people, so no one of them can consent to sharing it.")
+            raise ActionRefused("This memory came from several people, so no one of them can consent to sharing it.")
         text = f'May I use this outside this conversation? "{memory.text}"'
-        return asks.put(memory.conversation, Kind.PERMISSION, person=memory.person, text=text, memory=memory, **fields)
+        return post_ask(
+            memory.conversation, MessageKind.PERMISSION, person=memory.person, text=text, memory=memory, **fields
+        )
 
 
 def make_private(memory: Memory, reason: str = BY_OPERATOR) -> None:
-    """What dreams made of it becomes private with it."""
-    with changing(memory.conversation_id):
+    """Makes the memory private, and with it any memory that a dream made from it."""
+    with memory.conversation.locked():
         Memory.objects.filter(pk=memory.pk).update(sharing=Memory.Sharing.PRIVATE, reason=reason)
-        asks.withdraw(memory=memory)
+        withdraw_asks(memory.conversation, message__memory=memory)
+        memory.conversation.mark_changed()
         for derived in Memory.objects.filter(dream__memories=memory, sharing=Memory.Sharing.SHAREABLE):
             make_private(derived, DERIVED)
 
 
 def correct(memory: Memory, text: str, *, user: User) -> None:
-    """New words never inherit a permission: a shareable memory is judged again, and any other ends up private."""
-    with changing(memory.conversation_id):
+    """Changes the text. A shareable memory is judged again, and any other ends up private."""
+    with memory.conversation.locked():
         memory.refresh_from_db()
         if text == memory.text:
             return
@@ -107,4 +109,4 @@ def correct(memory: Memory, text: str, *, user: User) -> None:
         make_private(memory, CORRECTED if memory.sharing == Memory.Sharing.CONSENTED else memory.reason)
         if memory.sharing == Memory.Sharing.SHAREABLE:
             author = memory.person or memory.conversation.agent.name
-            post(memory.conversation, Kind.REMEMBER, author=author, user=user, memory=memory, pending=True)
+            post(memory.conversation, MessageKind.REMEMBER, author=author, user=user, memory=memory, pending=True)

@@ -1,4 +1,4 @@
-"""The names of what `Message.notes` can say. Each holds one sentence in our own words."""
+"""The keys of `Message.notes`. Each note is one sentence, written by Meshsite, that the page shows under a message."""
 
 NO_ROUTE = "no_route"
 NO_WRITER = "no_writer"

@@ -1,69 +1,43 @@
 """
-One pending message in a worker's hands. Each step commits its result with its effect, behind the message's epoch. A
-successor therefore skips the steps that were done and repeats none, and a worker that wakes late commits nothing.
+Carries out a pending message in steps that each happen once.
+
+A step saves its result in the same transaction as its effect, so a worker that takes the message over skips the steps
+that were done.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
+from django.db.models import Q
+
+from agents.background.lease import Lease
 from agents.conversations import notes
-from agents.conversations.errors import Superseded
-from agents.conversations.models import Commitment, Judgement, Kind, Memory, Message, Status
-from agents.conversations.purposes import Purpose, Ruling, consult
-from agents.conversations.thread import changing
-from decisions.askers import Cause
+from agents.conversations.models import Commitment, Judgement, Memory, Message, MessageStatus
+from agents.conversations.purposes import Purpose, PurposeResult, consult
 from decisions.database import in_db_thread
 from decisions.errors import NoRoute
-from decisions.maintenance import fail_pending_calls_of
 from decisions.models import Verdict
 
 T = TypeVar("T")
-# Runs with the verdict's transaction. It returns False if what was judged has changed, so that nothing followed.
-Act = Callable[[Ruling], bool | None]
+# Acts on a decision, in its verdicts' transaction. Returns False if it could not, because what was judged has changed.
+Act = Callable[[PurposeResult], bool | None]
 
-MOST_RESUMPTIONS = 3
 TOO_LATE = "nothing: it had changed meanwhile"
 
 
-def cause_of(message: Message) -> Cause:
-    if message.kind == Kind.DREAM:
-        return Cause("dream", message.dream.pk)
-    if message.kind in (Kind.EVIDENCE, Kind.HEARTBEAT) and message.commitment_id:
-        return Cause("commitment", message.commitment_id)
-    return Cause("message", message.pk)
-
-
 class Work:
-    def __init__(self, message: Message) -> None:
-        self.message = message
-        self.conversation = message.conversation
-        self.agent = message.conversation.agent
-        self.cause = cause_of(message)
+    """The pending message that a worker holds, with its saved steps. Creating one reads the database."""
 
-    @classmethod
-    def claim(cls, conversation_id: int, *, dreams: bool) -> "Work | None":
-        """Takes the oldest pending message, from whoever had it."""
-        pending = Message.objects.filter(conversation=conversation_id, status=Status.PENDING)
-        pending = pending.filter(kind=Kind.DREAM) if dreams else pending.exclude(kind=Kind.DREAM)
-        with changing(conversation_id, unseen=True):
-            if not (message := pending.select_related("conversation__agent").first()):
-                return None
-            work = cls(message)
-            if message.attempts:
-                fail_pending_calls_of(work.cause)
-                message.notes[notes.RESUMED] = "Meshsite was interrupted here, and went on from its last step."
-            message.epoch += 1
-            message.attempts += 1
-            message.save(update_fields=["epoch", "attempts", "notes"])
-        return work
-
-    @property
-    def exhausted(self) -> bool:
-        return self.message.attempts > MOST_RESUMPTIONS + 1
+    def __init__(self, lease: Lease[Message]) -> None:
+        self._lease = lease
+        with lease.locked() as self.message:
+            self.conversation = self.message.conversation
+            self.agent = self.conversation.agent
+            self.cause = self.message.cause
 
     def note(self, name: str, sentence: str) -> None:
-        """It is saved with the next commit."""
+        """Adds a sentence for the page to show under the message. It is saved with the next step."""
         self.message.notes[name] = sentence
 
     def has_done(self, key: str) -> bool:
@@ -73,8 +47,7 @@ class Work:
         """Runs `effect` once for this message, whatever happens to workers. Its result must be plain JSON."""
 
         def commit() -> None:
-            # Whatever the effect posts wakes the pages by itself.
-            with self._fenced(unseen=True):
+            with self._committing():
                 self.message.steps[key] = effect()
 
         if not self.has_done(key):
@@ -86,21 +59,21 @@ class Work:
         purpose: Purpose,
         inputs: Mapping[str, Any],
         *,
-        act: Act = lambda ruling: None,
+        act: Act = lambda result: None,
         shadow: bool = False,
         memory_id: int | None = None,
         commitment_id: int | None = None,
     ) -> list[str]:
-        """A step that asks for a decision. Returns the option or the items acted on: none on the cautious path."""
+        """Asks for a decision, as a step. Returns the option or the items acted on: none on the cautious path."""
         key = f"{purpose.name}:{memory_id}:{commitment_id}"
 
-        def commit(ruling: Ruling) -> None:
-            with self._fenced():
-                acted_on = ruling.items if purpose.itemised else [ruling.action] if ruling.action else []
-                if act(ruling) is False:
-                    Verdict.objects.filter(call=ruling.call_id).update(followed=TOO_LATE)
+        def commit(result: PurposeResult) -> None:
+            with self._committing():
+                acted_on = result.items if purpose.itemised else [result.action] if result.action else []
+                if act(result) is False:
+                    Verdict.objects.filter(call=result.call_id).update(followed=TOO_LATE)
                     acted_on = []
-                self._show(ruling, memory_id, commitment_id)
+                self._attach_verdicts(result, memory_id, commitment_id)
                 self.message.steps[key] = acted_on
 
         if not self.has_done(key):
@@ -108,42 +81,36 @@ class Work:
         return cast(list[str], self.message.steps[key])
 
     def attach(self, commitment: Commitment) -> None:
-        """Call it within a step."""
+        """Records that the message is about this commitment. Call it within a step."""
         self.message.commitment = commitment
         self.message.save(update_fields=["commitment"])
 
-    def finish(self, failure: str = "") -> None:
-        with self._fenced():
-            if failure:
-                self.note(notes.FAILURE, failure)
-            self.message.status = Status.FAILED if failure else Status.HANDLED
-            self.message.steps = {}
+    def finish(self) -> None:
+        with self._lease.commit() as message:
+            message.status, message.notes, message.steps = MessageStatus.HANDLED, self.message.notes, {}
 
-    def put_back(self) -> None:
-        """Waiting is not an attempt."""
-        with self._fenced(unseen=True):
-            self.message.attempts -= 1
-
-    def _show(self, ruling: Ruling, memory_id: int | None, commitment_id: int | None) -> None:
-        if isinstance(ruling.error, NoRoute):
-            cautious = f"No call was made, so the agent {ruling.purpose.cautious_path}."
-            if ruling.purpose.native_only:
-                self.note(notes.ROUTING, f"{ruling.purpose.title} needs a decision model. {cautious}")
+    def _attach_verdicts(self, result: PurposeResult, memory_id: int | None, commitment_id: int | None) -> None:
+        """Puts the verdicts on the message's page, or a note if nothing was set up to decide."""
+        if isinstance(result.error, NoRoute):
+            cautious = f"No call was made, so the agent {result.purpose.cautious_path}."
+            if result.purpose.native_only:
+                self.note(notes.ROUTING, f"{result.purpose.title} needs a decision model. {cautious}")
             else:
                 self.note(
-                    notes.NO_ROUTE, f"Nothing is set up to decide, so each cautious path was taken. {ruling.error}"
+                    notes.NO_ROUTE, f"Nothing is set up to decide, so each cautious path was taken. {result.error}"
                 )
         memory = Memory.objects.filter(pk=memory_id or 0).first()
         commitment = Commitment.objects.filter(pk=commitment_id or 0).first()
         Judgement.objects.bulk_create(
             Judgement(verdict=verdict, message=self.message, memory=memory, commitment=commitment)
-            for verdict in ruling.verdicts
+            for verdict in result.verdicts
         )
+        about = Q(commitment=commitment_id or 0) | Q(memory=memory_id or 0) | Q(remembered=memory_id or 0)
+        self.conversation.mark_changed(Q(pk=self.message.pk) | about)
 
     @contextmanager
-    def _fenced(self, *, unseen: bool = False) -> Iterator[None]:
-        with changing(self.conversation.pk, unseen=unseen):
-            if not Message.objects.filter(pk=self.message.pk, epoch=self.message.epoch, status=Status.PENDING).exists():
-                raise Superseded
+    def _committing(self) -> Iterator[None]:
+        """Opens a transaction that also saves the steps and notes. Raises Superseded if the lease is lost."""
+        with self._lease.locked():
             yield
-            self.message.save(update_fields=["steps", "notes", "status", "attempts"])
+            self.message.save(update_fields=["steps", "notes"])

@@ -21,7 +21,7 @@ class LiveRow(Protocol):
     """A row that a live page shows. Each change to it raises `revision` and announces `live_topic`."""
 
     @property
-    def revision(self) -> int: ...
+    def revision(self) -> Any: ...  # An int, but mypy matches a model's field against its descriptor.
 
     @property
     def live_topic(self) -> str: ...

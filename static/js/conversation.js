@@ -36,6 +36,21 @@
   });
   if (!pointAt(location.hash.slice(1))) follow();
 
+  // An update fills each changed message's place, so a new message needs one made first. It may also bring messages
+  // from before this page's first, or more than the page keeps.
+  const thread = document.getElementById("thread");
+  document.addEventListener("htmx:wsBeforeMessage", ({ detail }) => {
+    for (const [, id] of detail.message.matchAll(/<article id="(m\d+)" hx-swap-oob/g)) {
+      if (!document.getElementById(id)) thread.append(Object.assign(document.createElement("article"), { id }));
+    }
+  });
+  document.addEventListener("htmx:wsAfterMessage", () => {
+    for (const message of [...thread.children]) {
+      if (Number(message.id.slice(1)) <= Number(thread.dataset.after)) message.remove();
+    }
+    while (thread.children.length > Number(thread.dataset.most)) thread.firstElementChild.remove();
+  });
+
   // A live update replaces elements, and must not undo what the reader has opened or chosen.
   let opened = [];
   let chosen = null;

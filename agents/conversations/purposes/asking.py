@@ -1,4 +1,4 @@
-"""How every purpose asks through the door, and what it leaves on the ledger."""
+"""Asks for a purpose's decision, and writes its verdicts on the ledger."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,13 +14,13 @@ from decisions.door import decide
 from decisions.errors import CallFailed, DecisionError, ModelLoading, NoRoute, is_our_interruption
 from decisions.models import Verdict
 from decisions.questions import Answer, Answers
-from decisions.routing import Route, resolve_native_route, resolve_route
+from decisions.routing import Route, route_for
 
 NO_ANSWER = Answer(None, {})
 
 
 @dataclass
-class Ruling:
+class PurposeResult:
     """What came of asking. With an `error` there are no answers, and with NoRoute there is no call either."""
 
     purpose: Purpose
@@ -44,6 +44,7 @@ class Ruling:
         return [] if self.shadow else acted_on
 
     def verdict_on(self, question: str) -> Verdict:
+        """Returns the unsaved verdict for one question: its answer, the threshold, and what follows."""
         answer = self.answers.get(question, NO_ANSWER)
         deciding = {question: answer} if self.purpose.itemised else self.answers
         words = self.purpose.words_for(self.purpose.action(deciding, self.threshold)) or self.purpose.cautious_path
@@ -60,6 +61,9 @@ class Ruling:
         )
 
 
+Ruling = PurposeResult  # Its released name.
+
+
 async def consult(
     purpose: Purpose,
     asker: Asker,
@@ -67,15 +71,15 @@ async def consult(
     *,
     cause: Cause | None = None,
     shadow: bool = False,
-    act: Callable[[Ruling], object] = lambda ruling: None,
-) -> Ruling:
+    act: Callable[[PurposeResult], object] = lambda result: None,
+) -> PurposeResult:
     """
     Asks once, then writes the verdicts and runs `act` in one transaction, so that a verdict exists only if what it
-    says followed did. A provider's failure is a ruling. ModelLoading and our own interruptions are raised, since
+    says followed did. A provider's failure is in the result. ModelLoading and our own interruptions are raised, since
     the caller should come back and ask again.
     """
     state, questions = purpose.prompt(**inputs)
-    ruling = Ruling(purpose, await in_db_thread(threshold_of)(purpose.name), list(questions), shadow)
+    result = PurposeResult(purpose, await in_db_thread(threshold_of)(purpose.name), list(questions), shadow)
     try:
         decision = await decide(
             asker,
@@ -87,30 +91,28 @@ async def consult(
             native_only=purpose.native_only,
             patient=purpose.background,
         )
-        ruling.call_id, ruling.answers = decision.call.pk, decision.answers
+        result.call_id, result.answers = decision.call.pk, decision.answers
     except (NoRoute, CallFailed) as error:
         if isinstance(error, ModelLoading) or is_our_interruption(error):
             raise
-        ruling.call_id, ruling.error = error.call_id, error
-    await in_db_thread(_record)(ruling, act)
-    return ruling
+        result.call_id, result.error = error.call_id, error
+    await in_db_thread(_record)(result, act)
+    return result
 
 
 async def _route(purpose: Purpose, asker: Asker) -> Route | None:
-    """Looks ahead, so that waiting for the built-in model leaves no refusals on the ledger."""
+    """Finds the route before the call is made, so that a loading model leaves no failed call on the ledger."""
     try:
-        if purpose.native_only:
-            return await resolve_native_route(asker, needed_by=purpose.title)
-        return await resolve_route(asker)
+        return await route_for(asker, native_for=purpose.native_for)
     except ModelLoading:
         raise
     except CallFailed:
-        # The door meets the same failure, and records it.
+        # `decide` meets the same failure, and records it.
         return None
 
 
 @transaction.atomic
-def _record(ruling: Ruling, act: Callable[[Ruling], object]) -> None:
-    if ruling.call_id is not None:
-        ruling.verdicts = Verdict.objects.bulk_create(map(ruling.verdict_on, ruling.questions))
-    act(ruling)
+def _record(result: PurposeResult, act: Callable[[PurposeResult], object]) -> None:
+    if result.call_id is not None:
+        result.verdicts = Verdict.objects.bulk_create(map(result.verdict_on, result.questions))
+    act(result)

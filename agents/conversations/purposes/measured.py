@@ -1,4 +1,4 @@
-"""What measuring the built-in model showed. The figures are those of docs/figures.md."""
+"""Cautions about the built-in model, from measuring it. The figures are those of docs/figures.md."""
 
 # By purpose: a caution, where the built-in model is too weak for it. The thresholds page shows these.
 BUILTIN_NOTES: dict[str, str] = {

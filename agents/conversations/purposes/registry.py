@@ -1,3 +1,5 @@
+"""Every purpose, by name."""
+
 from agents.conversations.purposes import (
     commitment_assent,
     completion_check,

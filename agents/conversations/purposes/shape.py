@@ -1,4 +1,4 @@
-"""The shape that every purpose has."""
+"""Defines `Purpose`, which each of the twelve decisions is an instance of."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,9 +17,12 @@ GAP = " [...] "
 @dataclass(frozen=True)
 class Purpose:
     """
-    `prompt` takes plain keyword inputs and returns the state and the questions. `actions` holds the options that
-    cause an action, each with our words for it. An `itemised` purpose asks one question for each item it is given,
-    under the item's id, and acts on each alone; any other acts only when all its questions agree to.
+    One kind of decision: its question, its default threshold, and what each answer makes the agent do.
+
+    `prompt` takes plain keyword inputs and returns the state and the questions. `actions` holds the options that cause
+    an action, each with words for it; `cautious_path` says what happens otherwise. An `itemised` purpose asks one
+    question for each item, under the item's id, and acts on each alone; any other acts only when all its questions
+    agree to. A `background` purpose gets the long deadline, and a `native_only` one refuses a text classifier.
     """
 
     name: str
@@ -32,6 +35,11 @@ class Purpose:
     itemised: bool = False
     background: bool = False
     native_only: bool = False
+
+    @property
+    def native_for(self) -> str:
+        """The argument of that name for `route_for`: the title, if a text classifier cannot answer this purpose."""
+        return self.title if self.native_only else ""
 
     def words_for(self, option: str | None) -> str | None:
         """What the option causes, or None for one that causes nothing."""
@@ -50,7 +58,7 @@ class Purpose:
 
 
 def excerpt(text: str, tokens: int) -> str:
-    """The start and the end, where people put what they want, with the gap marked."""
+    """Shortens a text to its start and its end, where people put what they want, and marks the gap."""
     if estimate_tokens(text) <= tokens:
         return text
     last_words_first = clip(" ".join(reversed(text.split())), tokens // 3)

@@ -1,3 +1,5 @@
+"""Reads and changes the installation's threshold for each purpose."""
+
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -12,7 +14,7 @@ def threshold_of(name: str) -> float:
 
 @transaction.atomic
 def set_threshold(user: User | None, name: str, value: float) -> None:
-    """The caller checks that the user may. Raises KeyError for an unknown purpose, ValueError outside 0 to 1."""
+    """Saves and logs a threshold, without checking access. Raises KeyError or ValueError for a bad name or value."""
     default = PURPOSES[name].threshold
     if not 0 <= value <= 1:
         raise ValueError("A threshold is between 0 and 1.")

@@ -8,9 +8,9 @@ from collections import deque
 from django.db import connection
 
 from agents.conversations import commitments, memories, thread
-from agents.conversations.handling import handle_pending
-from agents.conversations.models import Kind
+from agents.conversations.models import MessageKind
 from agents.conversations.purposes import PURPOSES
+from agents.conversations.tasks import handle_pending
 from agents.models import Agent
 from decisions.models import Call
 from tests.support.provider import MODEL, Response, wire_answer
@@ -131,7 +131,7 @@ class Talk:
 
     @property
     def replies(self):
-        return list(self.conversation.messages.filter(kind=Kind.REPLY))
+        return list(self.conversation.messages.filter(kind=MessageKind.REPLY))
 
     def send(self, text, author="Ana"):
         return thread.say(self.conversation, author=author, text=text, user=self.user)

@@ -6,9 +6,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from agents.conversations import accuracy
-from agents.conversations.cases import HELD_OUT, TUNING, shipped_cases
+from agents.conversations.accuracy import HELD_OUT, TUNING, shipped_cases
 from agents.conversations.purposes import PURPOSES, set_threshold
+from decisions import routing
 from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, DecisionSettings, Verdict
 
@@ -112,15 +112,15 @@ def test_it_waits_for_the_built_in_model_to_load(db, provider, cases, monkeypatc
     DecisionSettings(source="builtin").save()
     an_hour_on = timezone.now() + timedelta(hours=1)
     BuiltinServer.objects.create(url=provider.url, state="loading", seen_at=an_hour_on)
-    resolve = accuracy.resolve_route
+    resolve = routing.resolve_route
 
-    async def loaded_after_one_look(asker):
+    async def loaded_after_one_look(*arguments):
         try:
-            return await resolve(asker)
+            return await resolve(*arguments)
         finally:
             await in_db_thread(BuiltinServer.objects.update)(state="ready")
 
-    monkeypatch.setattr(accuracy, "resolve_route", loaded_after_one_look)
+    monkeypatch.setattr(routing, "resolve_route", loaded_after_one_look)
     assert counts(run(cases(capture("Hi", None)), "--json"))["accuracy"] == (1, 1)
     assert Call.objects.get().outcome == "answered"
 
@@ -160,7 +160,7 @@ def test_every_purpose_has_forty_held_out_cases_that_tuning_never_sees():
     held_out, tuning = shipped_cases(HELD_OUT), shipped_cases(TUNING)
     for name in PURPOSES:
         its = [case for case in held_out if case.purpose.name == name]
-        negatives = [judgement.expected is None for case in its for judgement in case.judgements]
+        negatives = [expectation.expected is None for case in its for expectation in case.expectations]
         assert len(its) >= 40
         assert 0.4 <= sum(negatives) / len(negatives) <= 0.6
     asked = [(case.purpose.name, json.dumps(case.inputs)) for case in held_out + tuning]

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from agents.conversations import dreams, heartbeat, runs
-from agents.conversations.models import Commitment, Dream, Kind, Message
+from agents.conversations.models import Commitment, Dream, Message, MessageKind
 from agents.finders.models import Run
 from agents.models import Agent
 from decisions.models import Call, DecisionSettings
@@ -50,7 +50,7 @@ def test_only_a_finished_run_is_evidence_and_only_once(models, chat, operator):
     for status, pieces in [("failed", 0), ("running", 0), ("finished", 1), ("finished", 1)]:
         Run.objects.update(status=status)
         runs.notice_changes()
-        assert commitment.messages.filter(kind=Kind.EVIDENCE).count() == pieces
+        assert commitment.messages.filter(kind=MessageKind.EVIDENCE).count() == pieces
 
 
 def test_background_purposes_get_the_long_deadline(models, chat):
@@ -71,7 +71,7 @@ def test_the_heartbeat_works_on_what_is_due_with_its_own_model(models, chat):
     assert len(beat() + beat()) == 1
     chat.work()
     assert {asked["model"] for asked in models.written} == {"slow"}
-    assert commitment.messages.get(kind=Kind.RUN).run_id == Run.objects.get().pk
+    assert commitment.messages.get(kind=MessageKind.RUN).run_id == Run.objects.get().pk
 
 
 def test_the_heartbeat_gives_up_on_a_commitment_that_nobody_moves_on(models, chat):

@@ -1,15 +1,17 @@
 import signal
 import threading
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from agents.conversations import deletion, queue
-from agents.conversations.errors import Superseded
-from agents.conversations.models import Commitment, Memory
+from agents.background.lease import Lease, Superseded
+from agents.conversations import deletion
+from agents.conversations.models import Commitment, Memory, Message
 from agents.conversations.work import Work
+from agents.tasks import requeue_abandoned_work
 from decisions.maintenance import fail_pending_calls_of
 from decisions.models import BuiltinServer, Call, CallBody, DecisionSettings
 from tests.agents.conversations.talking import fresh, tool
@@ -20,6 +22,15 @@ from tests.support.installation import PATIENCE_SECONDS
 def sql(statement):
     with connection.cursor() as cursor:
         cursor.execute(statement)
+
+
+def fall_silent():
+    Message.objects.exclude(held_at=None).update(held_at=timezone.now() - timedelta(minutes=1))
+
+
+def take_over(message):
+    fall_silent()
+    return Lease.take(Message, message.pk)
 
 
 def in_the_providers_thread(action):
@@ -49,6 +60,7 @@ def test_a_killed_worker_loses_no_message_and_doubles_nothing(models, chat):
         doomed.stop(signal.SIGKILL)
         release.set()
         sql("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 minute'")
+        fall_silent()
         installation.start("worker").wait_until(lambda: fresh(second).status != "pending")
     assert [reply.reply_to for reply in chat.replies] == [first, second]
     assert (Commitment.objects.count(), Memory.objects.count()) == (1, 1)
@@ -58,13 +70,14 @@ def test_a_killed_worker_loses_no_message_and_doubles_nothing(models, chat):
 
 def test_a_worker_that_wakes_beside_its_successor_commits_nothing(models, chat):
     message = chat.send("Hello")
-    models.before_writing = in_the_providers_thread(lambda: Work.claim(chat.id, dreams=False))
+    models.before_writing = in_the_providers_thread(lambda: take_over(message))
     assert (chat.work(message).status, chat.replies) == ("pending", [])
     models.before_writing = lambda: None
-    frozen = Work.claim(chat.id, dreams=False)
+    frozen = Work(take_over(message))
+    fall_silent()
     assert (chat.work(message).status, len(chat.replies)) == ("handled", 1)
     with pytest.raises(Superseded):
-        frozen.finish("late")
+        frozen.finish()
 
 
 @pytest.mark.parametrize(("interruptions", "status"), [(3, "handled"), (4, "failed")])
@@ -73,7 +86,7 @@ def test_our_own_interruptions_are_resumed_three_times(models, room, interruptio
 
     def interrupt(request):
         if len(models.provider.posts) <= interruptions:
-            fail_pending_calls_of(Work(fresh(message)).cause)
+            fail_pending_calls_of(message.cause)
         return respond(request)
 
     models.provider.on_request = interrupt
@@ -94,8 +107,8 @@ def test_a_message_waits_while_the_built_in_model_loads(models, room):
 def test_a_job_that_was_aborted_comes_back_once(chat):
     chat.send("Hello")
     sql("UPDATE procrastinate_jobs SET status = 'aborted'")
-    queue.requeue_neglected()
-    queue.requeue_neglected()
+    requeue_abandoned_work()
+    requeue_abandoned_work()
     assert ProcrastinateJob.objects.filter(status="todo").get().args["conversation_id"] == chat.id
 
 

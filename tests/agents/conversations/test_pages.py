@@ -3,9 +3,9 @@ from django.urls import reverse
 
 from agents.conversations import dreams, memories
 from agents.conversations.models import Commitment, Memory
-from agents.conversations.pages.fragments import PAGE
 from agents.conversations.purposes import PURPOSES, threshold_of
 from agents.conversations.purposes.measured import BUILTIN_NOTES
+from agents.conversations.rendering import PAGE
 from agents.models import Event
 from decisions.models import Call, CallBody, Verdict
 from tests.agents.conversations.talking import fresh

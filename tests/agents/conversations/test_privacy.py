@@ -3,8 +3,8 @@ import json
 import pytest
 
 from agents.conversations import commitments, dreams, memories
-from agents.conversations.errors import Refusal
 from agents.conversations.models import Memory
+from agents.conversations.thread import ActionRefused
 from tests.agents.conversations.talking import fresh, tool, verdicts
 
 SECRET = "Ana's biopsy is on Thursday"
@@ -93,7 +93,7 @@ def test_someone_else_cannot_share_a_private_memory_by_having_it_remembered_agai
     room.say("@Mesh note that down again", author="Ben")
     copy = Memory.objects.last()
     assert (copy.text, copy.private) == ("Ana sees a doctor this week", True)
-    with pytest.raises(Refusal, match="several people"):
+    with pytest.raises(ActionRefused, match="several people"):
         memories.ask_to_share(copy)
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from agents.conversations.models import Commitment, Memory, TextUsage
-from agents.conversations.turns.loop import MOST_ROUNDS
-from agents.conversations.turns.tools import TOOLS
+from agents.conversations.replying import MOST_ROUNDS
+from agents.conversations.tools import TOOLS
 from agents.finders.models import Run
 from decisions.models import Call, DecisionSettings
 from tests.agents.conversations.talking import configure, tool, verdicts

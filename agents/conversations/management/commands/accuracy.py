@@ -1,3 +1,5 @@
+"""The `accuracy` command."""
+
 import asyncio
 import json
 from argparse import ArgumentParser
@@ -8,8 +10,18 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from agents.conversations.accuracy import Result, Share, figures, try_case
-from agents.conversations.cases import HELD_OUT, TUNING, BadCases, Case, read_cases, shipped_cases
+from agents.conversations.accuracy import (
+    HELD_OUT,
+    TUNING,
+    BadCases,
+    Case,
+    CaseResult,
+    Proportion,
+    figures,
+    read_cases,
+    shipped_cases,
+    try_case,
+)
 from agents.conversations.purposes import PURPOSES, threshold_of
 from agents.models import Agent
 from decisions.askers import Asker
@@ -18,13 +30,13 @@ from decisions.modelserver import builtin_model_running
 
 
 @dataclass
-class Trial:
+class PurposeTrial:
     """One purpose's cases and what came of them. `skipped` says why nothing could be asked."""
 
     purpose: str
     threshold: float
     cases: list[Case]
-    results: list[Result] = field(default_factory=list)
+    results: list[CaseResult] = field(default_factory=list)
     skipped: str = ""
 
     @property
@@ -63,7 +75,7 @@ class Command(BaseCommand):
         if errors := Counter(result.error for trial in trials for result in trial.results if result.error):
             raise CommandError("\n".join(f"{count} failed: {error}" for error, count in errors.most_common()))
 
-    async def _run(self, trials: list[Trial], asker: Asker, *, foreign_names: bool) -> None:
+    async def _run(self, trials: list[PurposeTrial], asker: Asker, *, foreign_names: bool) -> None:
         for trial in trials:
             self.stderr.write(f"Asking about {trial.purpose} ({len(trial.cases):,})", style_func=str)
             try:
@@ -73,7 +85,7 @@ class Command(BaseCommand):
                 trial.skipped = str(error)
 
 
-def _trials(wanted: list[str], cases: list[Case]) -> list[Trial]:
+def _trials(wanted: list[str], cases: list[Case]) -> list[PurposeTrial]:
     if not cases:
         raise CommandError("The file holds no cases.")
     trials = []
@@ -82,11 +94,11 @@ def _trials(wanted: list[str], cases: list[Case]) -> list[Trial]:
             raise CommandError(f"There is no purpose {name!r}. There are: {', '.join(PURPOSES)}.")
         if not (its_cases := [case for case in cases if case.purpose.name == name]):
             raise CommandError(f"The file holds no cases for {name}.")
-        trials.append(Trial(name, threshold_of(name), its_cases))
+        trials.append(PurposeTrial(name, threshold_of(name), its_cases))
     return trials
 
 
-def _table(trials: list[Trial]) -> str:
+def _table(trials: list[PurposeTrial]) -> str:
     rows = [["Purpose", "Threshold", *(name.replace("_", " ").capitalize() for name in figures([]))]]
     rows += [
         [trial.purpose, f"{trial.threshold:g}", *map(_cell, figures(trial.results).values())]
@@ -100,26 +112,29 @@ def _table(trials: list[Trial]) -> str:
     return "\n".join(lines)
 
 
-def _cell(share: Share) -> str:
-    return "-" if share.ratio is None else f"{share.ratio:.0%} ({share.part}/{share.whole})"
+def _cell(proportion: Proportion) -> str:
+    return "-" if proportion.ratio is None else f"{proportion.ratio:.0%} ({proportion.part}/{proportion.whole})"
 
 
-def _trial_object(trial: Trial) -> dict[str, Any]:
+def _trial_object(trial: PurposeTrial) -> dict[str, Any]:
     return {
         "threshold": trial.threshold,
         "models": trial.models,
         "skipped": trial.skipped or None,
-        **{name: share._asdict() | {"ratio": share.ratio} for name, share in figures(trial.results).items()},
+        **{
+            name: proportion._asdict() | {"ratio": proportion.ratio}
+            for name, proportion in figures(trial.results).items()
+        },
         "results": [_result_object(result) for result in trial.results],
     }
 
 
-def _result_object(result: Result) -> dict[str, Any]:
+def _result_object(result: CaseResult) -> dict[str, Any]:
     return {
         "line": result.case.line,
         "inputs": result.case.inputs,
-        "questions": result.judgement.questions,
-        "expected": result.judgement.expected,
+        "questions": result.expectation.questions,
+        "expected": result.expectation.expected,
         "choice": result.choice,
         "probability": result.probability,
         "action": result.action,

@@ -1,13 +1,13 @@
-"""What a person's message means for the agent, decided before any text model sees it."""
+"""Decides what a person's message means for the agent, before any text model sees it."""
 
 import re
 from functools import partial
 from typing import TypedDict
 
-from agents.conversations import asks, commitments, notes
-from agents.conversations.models import Ask, Commitment, Conversation, Kind, Memory
+from agents.conversations import commitments, notes
+from agents.conversations.models import Ask, Commitment, Conversation, Memory, MessageKind
 from agents.conversations.purposes import (
-    Ruling,
+    PurposeResult,
     commitment_assent,
     consent,
     engagement,
@@ -15,16 +15,19 @@ from agents.conversations.purposes import (
     task_association,
     task_capture,
 )
-from agents.conversations.turns.turn import answer
+from agents.conversations.replying import reply_to
+from agents.conversations.thread import same_person, settle_ask, waiting_asks
 from agents.conversations.work import Work
 from agents.models import Agent, Mode
-from decisions.catalog import PORTABLE_LIMITS
+from decisions.limits import PORTABLE_LIMITS
 
 # Every route takes this many options beside "none".
 MOST_CANDIDATES = PORTABLE_LIMITS.options - 1
 
 
-class Waiting(TypedDict):
+class WaitingAsk(TypedDict):
+    """An ask that waits for the message's author, in a form that can be saved as JSON."""
+
     id: int
     kind: str
     text: str
@@ -32,42 +35,48 @@ class Waiting(TypedDict):
     commitment: int | None
 
 
-class Scene(TypedDict):
+class Situation(TypedDict):
     """How things stood when the message was first taken up, so that a successor asks the same questions."""
 
-    waiting: list[Waiting]
+    waiting: list[WaitingAsk]
     commitments: list[tuple[int, str]]
     previous: str
 
 
-async def hear(work: Work) -> None:
-    scene = await work.step("scene", partial(_scene, work))
+async def respond_to(work: Work) -> None:
+    """Settles what the message answers, links it to its commitment, and replies if the agent is wanted."""
+    situation = await work.step("scene", partial(_situation, work))
     # A reply to a request for permission is never also read as a "yes" to an older proposal.
-    permission = next((ask for ask in scene["waiting"] if ask["kind"] == Kind.PERMISSION), None)
+    permission = next((ask for ask in situation["waiting"] if ask["kind"] == MessageKind.PERMISSION), None)
     granted = await _consent(work, permission) if permission else False
-    about = None if granted else await _associate(work, scene["commitments"])
-    settled = granted if permission else await _settle(work, scene["waiting"], about)
-    if not (settled or await _wanted(work, scene["previous"])):
+    about = None if granted else await _associate(work, situation["commitments"])
+    settled = granted if permission else await _settle(work, situation["waiting"], about)
+    if not (settled or await _wanted(work, situation["previous"])):
         work.note(notes.SILENT, f"{work.agent.name} stayed silent.")
         return
     if not settled and not about:
         await _capture(work)
-    await answer(work)
+    await reply_to(work)
 
 
 def mentions(agent: Agent, text: str) -> bool:
+    """Returns whether the text has @ and the agent's name or slug."""
     names = "|".join(map(re.escape, (agent.name, agent.slug)))
     return bool(re.search(rf"(?<![\w.])@(?:{names})(?![\w-]|\.\w)", text, re.IGNORECASE))
 
 
-def _scene(work: Work) -> Scene:
+def _situation(work: Work) -> Situation:
     message, switched_on = work.message, work.agent.commitments
-    asked = [ask.message for ask in asks.open_to(message) if switched_on or ask.message.kind == Kind.PERMISSION]
+    earlier = waiting_asks(work.conversation).filter(pk__lt=message.pk).select_related("message").order_by("-pk")
+    earlier = earlier if switched_on else earlier.filter(message__kind=MessageKind.PERMISSION)
+    asked = [ask.message for ask in earlier if same_person(ask.person, message.author)]
     unsettled = work.conversation.commitments.filter(state__in=Commitment.UNSETTLED).order_by("-id")
-    previous = work.conversation.messages.filter(pk__lt=message.pk, kind__in=[Kind.SAID, Kind.REPLY]).last()
-    return Scene(
+    previous = work.conversation.messages.filter(
+        pk__lt=message.pk, kind__in=[MessageKind.SAID, MessageKind.REPLY]
+    ).last()
+    return Situation(
         waiting=[
-            Waiting(id=ask.pk, kind=ask.kind, text=ask.text, memory=ask.memory_id, commitment=ask.commitment_id)
+            WaitingAsk(id=ask.pk, kind=ask.kind, text=ask.text, memory=ask.memory_id, commitment=ask.commitment_id)
             for ask in asked
         ],
         commitments=list(unsettled.values_list("pk", "text")[:MOST_CANDIDATES])[::-1] if switched_on else [],
@@ -75,13 +84,13 @@ def _scene(work: Work) -> Scene:
     )
 
 
-async def _consent(work: Work, request: Waiting) -> bool:
-    """Only the person's next message is judged. After that the request is closed, and can be made again."""
+async def _consent(work: Work, request: WaitingAsk) -> bool:
+    """Decides whether the message grants the permission. The request closes either way, and can be made again."""
 
-    def act(ruling: Ruling) -> bool | None:
-        refused = Ask.Outcome.UNJUDGED if ruling.error else Ask.Outcome.NOT_GRANTED
-        still_asked = asks.settle(request["id"], Ask.Outcome.GRANTED if ruling.action else refused, work.message)
-        if not ruling.action:
+    def act(result: PurposeResult) -> bool | None:
+        refused = Ask.Outcome.UNJUDGED if result.error else Ask.Outcome.NOT_GRANTED
+        still_asked = settle_ask(request["id"], Ask.Outcome.GRANTED if result.action else refused, work.message)
+        if not result.action:
             return None
         memory = Memory.objects.filter(pk=request["memory"] or 0)
         return bool(still_asked and memory.update(sharing=Memory.Sharing.CONSENTED, reason=""))
@@ -91,14 +100,15 @@ async def _consent(work: Work, request: Waiting) -> bool:
 
 
 async def _associate(work: Work, candidates: list[tuple[int, str]]) -> int | None:
+    """Decides which commitment the message is about, and returns its id."""
     if not candidates:
         return None
     ids = {f"c{pk}": pk for pk, _ in candidates}
 
-    def act(ruling: Ruling) -> bool | None:
-        if not ruling.action:
+    def act(result: PurposeResult) -> bool | None:
+        if not result.action:
             return None
-        if commitment := Commitment.objects.filter(pk=ids[ruling.action]).first():
+        if commitment := Commitment.objects.filter(pk=ids[result.action]).first():
             work.attach(commitment)
         return commitment is not None
 
@@ -107,26 +117,27 @@ async def _associate(work: Work, candidates: list[tuple[int, str]]) -> int | Non
     return ids[chosen[0]] if chosen else None
 
 
-async def _settle(work: Work, waiting: list[Waiting], about: int | None) -> bool:
-    """A message settles one ask at most: that of the commitment it is about, or else the newest of either kind."""
+async def _settle(work: Work, waiting: list[WaitingAsk], about: int | None) -> bool:
+    """Decides whether the message settles an ask: its commitment's, or else the newest of either kind."""
     candidates = [ask for ask in waiting if ask["commitment"] == about] or waiting
     newest = {ask["kind"]: ask for ask in reversed(candidates)}
     for ask in sorted(newest.values(), key=lambda ask: -ask["id"]):
-        if ask["kind"] == Kind.PROPOSAL:
+        if ask["kind"] == MessageKind.PROPOSAL:
             purpose, inputs = commitment_assent.PURPOSE, {"proposal": ask["text"], "reply": work.message.text}
         else:
             purpose, inputs = human_answer.PURPOSE, {"question": ask["text"], "reply": work.message.text}
-        if await work.decide(purpose, inputs, act=partial(_move_on, work, ask), commitment_id=ask["commitment"]):
+        if await work.decide(purpose, inputs, act=partial(_apply_reply, work, ask), commitment_id=ask["commitment"]):
             return True
     return False
 
 
-def _move_on(work: Work, ask: Waiting, ruling: Ruling) -> bool | None:
-    if not ruling.action:
+def _apply_reply(work: Work, ask: WaitingAsk, result: PurposeResult) -> bool | None:
+    """Closes the ask, and opens or declines its commitment."""
+    if not result.action:
         return None
-    declined = ruling.action == commitment_assent.DECLINES
-    agreed = Ask.Outcome.ACCEPTED if ask["kind"] == Kind.PROPOSAL else Ask.Outcome.ANSWERED
-    asked = asks.settle(ask["id"], Ask.Outcome.DECLINED if declined else agreed, work.message)
+    declined = result.action == commitment_assent.DECLINES
+    agreed = Ask.Outcome.ACCEPTED if ask["kind"] == MessageKind.PROPOSAL else Ask.Outcome.ANSWERED
+    asked = settle_ask(ask["id"], Ask.Outcome.DECLINED if declined else agreed, work.message)
     if not (asked and asked.commitment):
         return False
     (commitments.decline if declined else commitments.reopen)(asked.commitment)
@@ -135,6 +146,7 @@ def _move_on(work: Work, ask: Waiting, ruling: Ruling) -> bool | None:
 
 
 async def _wanted(work: Work, previous: str) -> bool:
+    """Decides whether the agent should speak. In a direct chat, or when mentioned, it always does."""
     message = work.message
     if work.conversation.kind == Conversation.Kind.DIRECT or mentions(work.agent, message.text):
         return True
@@ -143,13 +155,14 @@ async def _wanted(work: Work, previous: str) -> bool:
 
 
 async def _capture(work: Work) -> None:
+    """Decides whether the message hands over a task, and makes that a commitment."""
     if work.agent.capture == Mode.OFF:
         return
     if work.agent.capture == Mode.ON and not work.agent.commitments:
         work.note(notes.REMARK, "Commitments are off, so capture ran in shadow.")
 
-    def act(ruling: Ruling) -> None:
-        if ruling.action:
+    def act(result: PurposeResult) -> None:
+        if result.action:
             work.attach(commitments.capture(work.message))
 
     shadow = work.agent.capture == Mode.SHADOW or not work.agent.commitments

@@ -1,4 +1,4 @@
-"""One call to an agent's text model, on the agent's own account."""
+"""Calls an agent's text model, on the agent's own account."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from decisions.secrets import unseal
 
 DEADLINE_SECONDS = 120
 
-Line = dict[str, Any]
+ChatLine = dict[str, Any]
 
 
 class ToolCall(TypedDict):
@@ -24,13 +24,13 @@ class ToolCall(TypedDict):
     arguments: str
 
 
-class Writing(TypedDict):
+class ModelOutput(TypedDict):
     text: str
     calls: list[ToolCall]
 
 
 def primary_model(agent: Agent) -> str:
-    """Blank when the agent cannot write."""
+    """Returns the name of the model that writes replies, or a blank if the agent has none."""
     return (agent.primary_model or agent.fast_model) if agent.provider_url else ""
 
 
@@ -43,9 +43,9 @@ def heartbeat_model(agent: Agent) -> str:
 
 
 async def write(
-    agent: Agent, model: str, lines: Sequence[Line], tools: Sequence[Line] = (), *, words_only: bool = False
-) -> Writing:
-    """Raises a DecisionError, and is never tried again."""
+    agent: Agent, model: str, lines: Sequence[ChatLine], tools: Sequence[ChatLine] = (), *, words_only: bool = False
+) -> ModelOutput:
+    """Makes one call and records its usage. A failure raises a DecisionError, and is never tried again."""
     request: dict[str, Any] = {"model": model, "messages": lines}
     if tools:
         request |= {"tools": tools} | ({"tool_choice": "none"} if words_only else {})
@@ -59,7 +59,9 @@ async def write(
         raise
     await in_db_thread(_record)(agent, model, usage)
     completion = read_completion(document)
-    return Writing(text=_storable(completion.text).strip(), calls=[_tool_call(call) for call in completion.tool_calls])
+    return ModelOutput(
+        text=_storable(completion.text).strip(), calls=[_tool_call(call) for call in completion.tool_calls]
+    )
 
 
 def _record(agent: Agent, model: str, usage: Usage) -> None:

@@ -1,11 +1,11 @@
-"""A call's verdicts as a page draws them."""
+"""Prepares decisions for the page: a card for each call, and the answer to "Why?" for a memory or a commitment."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from agents.conversations.models import Judgement
-from agents.conversations.purposes import PURPOSES, Purpose
+from agents.conversations.models import Commitment, Judgement, Memory, Message, MessageKind, MessageStatus
+from agents.conversations.purposes import PURPOSES, Purpose, task_capture
 from agents.conversations.purposes.reaction_topic import EMOJI
 from agents.conversations.purposes.shape import ANY
 from agents.web.bars import Bar, Bars, bars_of
@@ -15,11 +15,13 @@ from decisions.models import Call, Outcome, Verdict
 from decisions.questions import Answer
 
 TOPIC_LABELS = {topic: f"{emoji} {topic}" for topic, emoji in EMOJI.items()}
+# Paths from a memory or a commitment that an explanation reads, for `prefetch_related`.
+PREFETCH = ("judgements__verdict__call", "source__judgements__verdict__call")
 
 
 @dataclass(frozen=True)
-class Drawn:
-    """`labels` names the ids among its questions and options, such as "c7"."""
+class DecisionCard:
+    """One call and its verdicts. `labels` gives the text for ids among its questions and options, such as "c7"."""
 
     call: Call
     verdicts: list[Verdict]
@@ -35,7 +37,7 @@ class Drawn:
 
     @property
     def verdict(self) -> Verdict:
-        """The one that stood in the way, if any did."""
+        """The verdict that prevented an action if there is one, or else the first."""
         return next((verdict for verdict in self.verdicts if not self._acts(verdict)), self.verdicts[0])
 
     @property
@@ -53,6 +55,7 @@ class Drawn:
 
     @property
     def followed(self) -> str:
+        """What the agent did as a result, in words."""
         outcomes = [verdict.followed for verdict in self.verdicts]
         if not self.purpose.itemised or len(outcomes) == 1:
             return outcomes[0]
@@ -62,7 +65,7 @@ class Drawn:
 
     @property
     def charts(self) -> list[Bars]:
-        """None for a text classifier's label that came without probabilities."""
+        """The probability bars. There are none for a text classifier's label that came without probabilities."""
         answers = recorded_answers(self.call)
         weighed = [(v, answer) for v in self.verdicts if (answer := answers.get(v.question)) and answer.probabilities]
         if self.purpose.itemised and weighed:
@@ -102,6 +105,35 @@ class Drawn:
         return Bars(shown, folded)
 
 
-def draw(judgements: Iterable[Judgement], labels: Mapping[str, str] | None = None) -> list[Drawn]:
+def cards_for(judgements: Iterable[Judgement], labels: Mapping[str, str] | None = None) -> list[DecisionCard]:
     by_call = groupby((judgement.verdict for judgement in judgements), key=lambda verdict: verdict.call)
-    return [Drawn(call, list(verdicts), labels or {}) for call, verdicts in by_call]
+    return [DecisionCard(call, list(verdicts), labels or {}) for call, verdicts in by_call]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What "Why?" opens: a sentence, the decisions that were made, and the message where it began."""
+
+    sentence: str
+    decisions: list[DecisionCard]
+    source: Message | None
+
+
+def explain_memory(memory: Memory) -> Explanation:
+    decisions, sentence = cards_for(memory.judgements.all()), memory.reason
+    if not (sentence or decisions):
+        pending = memory.source and memory.source.status == MessageStatus.PENDING
+        sentence = f"It {'has not been judged yet' if pending else 'could not be judged'}, and a memory starts private."
+    return Explanation(sentence, decisions, memory.source)
+
+
+def explain_commitment(commitment: Commitment) -> Explanation:
+    source = commitment.source
+    judgements: list[Judgement] = list(commitment.judgements.all())
+    if source and source.kind == MessageKind.SAID:
+        captured = [j for j in source.judgements.all() if j.verdict.call.purpose == task_capture.PURPOSE.name]
+        return Explanation(f"{commitment.person} handed it over.", cards_for(captured + judgements), source)
+    proposer = source.username if source and source.username else commitment.conversation.agent.name
+    return Explanation(
+        f"{proposer} proposed it, and it opens only with {commitment.person}’s assent.", cards_for(judgements), source
+    )

@@ -1,1 +1,0 @@
-"""The pages of conversations, memories, commitments, dreams and thresholds."""

@@ -1,1 +1,0 @@
-"""The part of a turn that a text model writes."""
