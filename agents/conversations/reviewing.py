@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.db.models import Exists, OuterRef, Q
 
-from agents.conversations.models import Judgement, Kind
+from agents.conversations.models import Judgement, MessageKind
 from agents.conversations.purposes import PURPOSES, Purpose, model_routing, set_threshold, task_capture
 from agents.conversations.purposes.shape import ANY, NONE
 from agents.subjects import NO_VERDICT, Card, Conclusion, DecisionKind, Subject
@@ -40,7 +40,7 @@ class ConversationDecisions(DecisionKind):
 
 def _subject(purpose: Purpose, threshold: float) -> Subject:
     # While task capture is in shadow, the agent's own turn may still propose the task.
-    proposed = Exists(Judgement.objects.filter(verdict=OuterRef("pk"), message__replies__kind=Kind.PROPOSAL))
+    proposed = Exists(Judgement.objects.filter(verdict=OuterRef("pk"), message__replies__kind=MessageKind.PROPOSAL))
     return Subject(
         key=purpose.name,
         title=purpose.title,
