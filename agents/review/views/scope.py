@@ -19,7 +19,7 @@ LARGEST_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
-class ServedModel:
+class ModelInService:
     """A model that has answered under a requested name, and when it first and last did."""
 
     requested: str
@@ -44,11 +44,11 @@ class Scope:
         return cls(request, subject_named(key), agents)
 
     @cached_property
-    def models(self) -> list[ServedModel]:
+    def models(self) -> list[ModelInService]:
         """The models that have answered the subject's calls, the latest first."""
         pairs = self.subject.calls(self.agents).values_list("requested_model", "served_model")
         spans = pairs.annotate(first=Min("created_at"), last=Max("created_at"))
-        return [ServedModel(*row) for row in spans.order_by("-last")]
+        return [ModelInService(*row) for row in spans.order_by("-last")]
 
     @property
     def model_names(self) -> list[str]:
@@ -61,7 +61,7 @@ class Scope:
         return wanted if wanted in self.model_names else next(iter(self.model_names), "")
 
     @property
-    def alias_changes(self) -> list[tuple[ServedModel, ServedModel]]:
+    def alias_changes(self) -> list[tuple[ModelInService, ModelInService]]:
         """The earlier and the present model, for each requested name that more than one has answered to."""
         names = dict.fromkeys(model.requested for model in self.models)
         by_name = ([model for model in self.models if model.requested == name] for name in names)

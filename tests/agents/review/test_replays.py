@@ -103,6 +103,16 @@ def test_a_statement_is_compared_by_the_product_of_its_conditions(agent, adminis
     run(replay.pk)
     ((pair, _),) = compare(replay).disagreements
     assert (pair.question, pair.replayed.choice, pair.replayed.probability) == ("s1", "no", pytest.approx(0.49))
+    assert "Label it" not in signed_in(administrator).get(replay.get_absolute_url()).text
+
+
+def test_an_unlabelled_disagreement_leads_to_the_queue(assistant, administrator, decision_model, other):
+    decision_model.judge, other.judge = lambda *asked: 0.99, lambda *asked: 0.1
+    verdict = captured(assistant, "Book it.")
+    replay = started(administrator)
+    run(replay.pk)
+    page = signed_in(administrator).get(replay.get_absolute_url()).text
+    assert f'href="/review/task_capture/queue/?verdict={verdict.pk}">Label it' in page
 
 
 def test_a_call_is_split_for_the_sources_limits_and_keeps_foreign_names_off_the_ledger(
