@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from decisions.attempt import encode_for, send
-from decisions.catalog import Source
 from decisions.errors import DecisionError
 from decisions.models import DecisionSettings
 from decisions.providers.listing import forget_listings
 from decisions.questions import Choice
 from decisions.routing import explicit_route
+from decisions.sources import Source
 
 STATE = {"message": "This is a connection test. The sky is blue."}
 QUESTIONS = {"colour": Choice("Which colour does `message` name?", {"blue": "Blue", "red": "Red"})}
