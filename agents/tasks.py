@@ -1,4 +1,4 @@
-"""Housekeeping for the job queue. Every job is safe to run twice, since its work is done under a lease."""
+"""The task for runs, and housekeeping for the job queue. Every job is safe to run twice."""
 
 from contextlib import suppress
 
@@ -9,9 +9,12 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import ConnectorException
 
 from agents.background.models import SILENCE_MEANS_GONE, Leased
+from agents.runs.turns import carry_out_run
 from decisions.database import in_db_thread
 
 KEEP_FAILED_JOBS_HOURS = 72
+
+app.task(name="finders.carry_out_run", queue="runs")(carry_out_run)
 
 
 @app.periodic(cron="* * * * * */5")

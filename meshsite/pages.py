@@ -1,3 +1,5 @@
+"""The home page, and the notice about the built-in model that pages poll for."""
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe

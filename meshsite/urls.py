@@ -13,6 +13,7 @@ urlpatterns = [
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("welcome/<slug:secret>/", accounts.welcome, name="welcome"),
     path("", include("agents.configuration.urls")),
+    path("", include("agents.runs.urls")),
     path("", include("agents.finders.urls")),
     path("", include("agents.conversations.urls")),
     path("", include("agents.review.urls")),

@@ -1,29 +1,120 @@
+"""The API for finders and their runs."""
+
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.shortcuts import get_object_or_404
-from ninja import File, Form, Router, Status
+from ninja import File, Form, Router, Schema, Status
 from ninja.errors import HttpError
 from ninja.files import UploadedFile
+from pydantic import Field
 
 from agents.access import Need, active_agent_for, agent_for, require_role
 from agents.background.models import WrongStatus
 from agents.finders import folders, starting
-from agents.finders.editing import save_finder
-from agents.finders.folders import Folder, FolderError
+from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.forms import FinderForm
 from agents.finders.models import Finder, Run, RunDocument
+from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.results import run_object
-from agents.finders.schemas import DocumentOut, FinderIn, FinderOut, RunIn, RunOptions, RunOut
 from agents.models import Agent
-from agents.web.api import Problem, Text, TokenRequest, invalid
+from agents.web.api import Input, Problem, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
 
 RUNS = "/agents/{slug:slug}/runs"
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class FinderOut(Schema):
+    slug: str
+    name: str
+    objective: str
+    topic: str
+    conditions: list[str]
+    threshold: float
+    finish_threshold: float
+    turn_budget: int
+
+
+class FinderIn(Input):
+    """What is left out keeps its value, or its default in a new finder."""
+
+    slug: str | None = None
+    name: str | None = None
+    objective: str | None = None
+    topic: str | None = None
+    conditions: list[str] | None = None
+    threshold: Probability | None = None
+    finish_threshold: Probability | None = None
+    turn_budget: int | None = None
+
+
+class RunOptions(Schema):
+    finder: str = DEFAULT_FINDER
+    pdf: bool | None = Field(default=None, description="On by default, except for the demo.")
+    finish_threshold: Probability | None = None
+    screen: bool = True
+
+
+class RunIn(RunOptions, Input):
+    folder: str | None = Field(default=None, description="A folder under MESHSITE_FOLDERS. None means the demo.")
+
+
+class CoverageOut(Schema):
+    files: int
+    read: int
+    refused: int
+    unopened: int
+
+
+class StatementCounts(Schema):
+    statements: int
+    unjudged: int
+    screened: int
+
+
+class UsageOut(Schema):
+    model: str | None
+    seconds: float
+    input_tokens: int | None
+    passes: int | None
+    cost: float | None
+
+
+class Quote(Schema):
+    file: str
+    text: str
+    start: int
+    end: int
+    line: int
+    probability: float
+    conditions: list[float]
+
+
+class RunOut(Schema):
+    id: int
+    status: Literal["queued", "running", "finished", "failed", "cancelled"]
+    ended_by: Literal["finish", "exhausted", "budget", "cancelled", "error"] | None
+    error: str | None
+    agent: str
+    finder: str | None
+    objective: str
+    threshold: float
+    turns: int
+    coverage: CoverageOut
+    statements: StatementCounts
+    warnings: list[str]
+    usage: UsageOut
+    answer: list[Quote]
+
+
+class DocumentOut(Schema):
+    file: str
+    text: str
 
 
 @router.get("/finders", response=list[FinderOut])
@@ -93,7 +184,7 @@ def resume_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
 
 
 @router.get(f"{RUNS}/{{run_id}}/documents", response=DocumentOut)
-def get_document(request: TokenRequest, slug: str, run_id: int, file: Text) -> dict[str, str]:
+def get_document(request: TokenRequest, slug: str, run_id: int, file: str) -> dict[str, str]:
     """A file's text as it was read, which is what offsets and lines count in."""
     run = _run(agent_for(request.user, slug), run_id)
     return {"file": file, "text": get_object_or_404(RunDocument, file__run=run, file__name=file).text}
@@ -107,11 +198,11 @@ def _save(request: TokenRequest, finder: Finder, body: FinderIn) -> Finder:
     form = FinderForm(model_to_dict(finder) | body.model_dump(exclude_unset=True), instance=finder)
     if not form.is_valid():
         raise invalid(form.errors)
-    return save_finder(form, by=request.user)
+    return form.save_and_log(by=request.user)
 
 
 def _start(
-    request: TokenRequest, agent: Agent, options: RunOptions, field: str, folder: Callable[[], Folder]
+    request: TokenRequest, agent: Agent, options: RunOptions, field: str, folder: Callable[[], ChosenFolder]
 ) -> Status[dict[str, Any]]:
     finder = Finder.objects.filter(slug=options.finder).first()
     if finder is None:

@@ -1,12 +1,14 @@
-"""A finder's artifacts: a folder, its files, their documents and the statements in them."""
+"""What a finder's tools take and give: a folder, its files, their documents and the statements in them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from agents import documents
 from agents.documents import Reading, clip, estimate_tokens
-from agents.finders.limits import MAX_RUN_CHARACTERS, MAX_RUN_STATEMENTS
 from agents.thinker.artifacts import ArtifactType, Value
+
+MAX_RUN_CHARACTERS = 100_000_000
+MAX_RUN_STATEMENTS = 200_000
 
 FOLDER = ArtifactType("folder", "folders", "folder", "not yet listed")
 FILE = ArtifactType("file", "files", "f", "still unread")
@@ -22,7 +24,7 @@ NEIGHBOUR_TOKENS = 60
 
 @dataclass(frozen=True)
 class StoredFile:
-    """`problem` says why its bytes could not be stored, in which case there is no `sha256`."""
+    """A file as the run stored it. If its bytes could not be stored, `problem` says why and `sha256` is None."""
 
     name: str
     byte_count: int
@@ -88,13 +90,13 @@ class Statement(Value):
 
     @property
     def views(self) -> Mapping[str, str]:
-        """The statement with what follows it, where minutes put "Carried.", as far as the model has room."""
+        """Adds `passage`: the statement and the next, where minutes put "Carried.", as far as the model has room."""
         room = min(NEIGHBOUR_TOKENS, documents.MAX_STATEMENT_TOKENS - estimate_tokens(self.digest))
         return {"passage": f"{self.digest} {clip(self.following, room)}".strip()}
 
 
 def in_context(slices: Iterable[documents.Statement]) -> list[Statement]:
-    """One document's statements, in order."""
+    """Pairs each of one document's statements with the text of the next."""
     slices = list(slices)
     following = [piece.plain for piece in slices[1:]] + [""]
     return [Statement(piece, after) for piece, after in zip(slices, following, strict=False)]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from agents.finders.artifacts import DOCUMENT, FILE, STATEMENT
-from agents.finders.folders import Folder
+from agents.finders.folders import ChosenFolder
+from agents.runs.models import Run
 from agents.thinker.goal import Goal
 from agents.thinker.history import History
 from agents.thinker.offers import Candidates
@@ -34,7 +35,8 @@ class Estimate:
     seconds: float
 
 
-def estimate(folder: Folder, goal: Goal) -> Estimate:
+def estimate(folder: ChosenFolder, goal: Goal) -> Estimate:
+    """Guesses a run's size and time from its files' names and sizes."""
     stored = [entry for entry in folder.entries if not entry.problem]
     statements = sum(_statements_in(entry.name, entry.byte_count) for entry in stored)
     builtin = DecisionSettings.load().uses_builtin
@@ -48,7 +50,7 @@ def estimate(folder: Folder, goal: Goal) -> Estimate:
 
 
 def statements_expected(history: History, candidates: Candidates) -> float:
-    """Those split off so far, and a guess for each document and file that is still waiting."""
+    """Counts the statements split off so far, plus a guess for each document and file that is still waiting."""
     expected = float(len(history.artifacts[STATEMENT]))
     for tool, waiting in candidates.items():
         if tool.takes == DOCUMENT:
@@ -59,12 +61,15 @@ def statements_expected(history: History, candidates: Candidates) -> float:
     return expected
 
 
-def seconds_left(goal: Goal, *, expected: float, judged: int, seconds: float, builtin: bool) -> float:
-    pace = (seconds + TRUST_IN_THE_GUESS * _guessed_pace(goal, builtin=builtin)) / (judged + TRUST_IN_THE_GUESS)
+def seconds_left(run: Run, judged: int, expected: float) -> float:
+    """Guesses the time that the unjudged statements will take, from the first guess and the run's pace so far."""
+    guessed = TRUST_IN_THE_GUESS * _guessed_pace(run.goal, builtin=run.builtin)
+    pace = (run.seconds + guessed) / (judged + TRUST_IN_THE_GUESS)
     return max(0, expected - judged) * pace
 
 
 def _guessed_pace(goal: Goal, *, builtin: bool) -> float:
+    """Returns the seconds that one statement is likely to take."""
     if not builtin:
         return SECONDS_PER_STATEMENT_ELSEWHERE
     return SECONDS_PER_PASS * len(goal.asked_conditions) * (SHARE_PAST_THE_SCREEN if goal.topic else 1)

@@ -16,19 +16,21 @@ class Expected(BaseModel):
         return found["file"] == self.file and _one_line(self.contains) in _one_line(found["text"])
 
 
-class Key(BaseModel):
+class AnswerKey(BaseModel):
     objective: str = ""
     required: list[Expected]
     # Neither right nor wrong: a fair reader could count these either way.
     optional: list[Expected] = []
 
     @classmethod
-    def read(cls, path: Path) -> "Key":
+    def read(cls, path: Path) -> "AnswerKey":
         return cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
 
 
 @dataclass(frozen=True)
-class Score:
+class Evaluation:
+    """How an answer compares with its key: the required statements that it missed, and its wrong ones."""
+
     required: int
     missed: list[Expected]
     wrong: list[dict[str, Any]]
@@ -50,8 +52,8 @@ class Score:
         return 2 * self.precision * self.recall / (self.precision + self.recall) if self.found else 0.0
 
 
-def score(answer: Sequence[dict[str, Any]], key: Key) -> Score:
-    return Score(
+def score(answer: Sequence[dict[str, Any]], key: AnswerKey) -> Evaluation:
+    return Evaluation(
         required=len(key.required),
         missed=[expected for expected in key.required if not any(map(expected.is_met_by, answer))],
         wrong=[found for found in answer if not any(one.is_met_by(found) for one in key.required + key.optional)],

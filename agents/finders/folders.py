@@ -16,16 +16,17 @@ from typing import IO
 from django.conf import settings
 
 from agents.documents.limits import MAX_FILE_BYTES, MEGABYTE
-from agents.finders.limits import MAX_FILES, MAX_FOLDER_BYTES
 
 DEMO = Path(__file__).parent / "demo"
 
-# Lower-case patterns for any part of a path. The upload form skips the same ones before it sends anything.
-LITTER = (
+# Files that systems leave behind, as lower-case patterns for any part of a path. The upload form skips them too.
+IGNORED = (
     *(".ds_store", "._*", "__macosx", ".spotlight-v100", ".fseventsd", ".trashes", ".temporaryitems", ".localized"),
     *("icon\r", "thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
     *("~$*", ".~lock.*#", ".directory", ".trash-*", ".git", ".hg", ".svn"),
 )
+MAX_FILES = 5_000
+MAX_FOLDER_BYTES = 500 * MEGABYTE
 MAX_NAME_CHARACTERS = 1000
 TOO_LARGE = f"The file is larger than the limit of {MAX_FILE_BYTES // MEGABYTE} MB."
 
@@ -44,7 +45,7 @@ class Entry:
     problem: str = ""
 
     def load(self) -> tuple[bytes | None, str]:
-        """The bytes, or why there are none."""
+        """Returns the bytes, or None and the reason why there are none."""
         if self.problem:
             return None, self.problem
         try:
@@ -57,18 +58,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Folder:
+class ChosenFolder:
+    """The files that someone chose for a run, sorted by name and not yet stored."""
+
     name: str
     entries: list[Entry]
     demo: bool = False
 
 
-def demo_folder() -> Folder:
+def demo_folder() -> ChosenFolder:
     return replace(local_folder(DEMO / "folder"), name="Demo folder", demo=True)
 
 
-def local_folder(path: Path) -> Folder:
-    """Any folder, zip or single file that this process can read. Only a command may name one freely."""
+def local_folder(path: Path) -> ChosenFolder:
+    """Opens any folder, zip or single file that this process can read. Only a command may name one so freely."""
     path = path.resolve()
     if path.is_dir():
         return _folder(path.name, _walk(path))
@@ -79,8 +82,8 @@ def local_folder(path: Path) -> Folder:
     return _folder(path.name, [_file_entry(path, path.parent)])
 
 
-def server_folder(typed: str) -> Folder:
-    """A folder under MESHSITE_FOLDERS, by its full path or by its path below one of them."""
+def server_folder(typed: str) -> ChosenFolder:
+    """Opens a folder under MESHSITE_FOLDERS, by its full path or by its path below one of them."""
     for root in settings.SERVER_FOLDERS:
         try:
             path = (root / typed).resolve(strict=True)
@@ -92,17 +95,17 @@ def server_folder(typed: str) -> Folder:
 
 
 def server_folder_choices() -> list[Path]:
-    """Each allowed folder and the folders directly inside it."""
+    """Lists each allowed folder and the folders directly inside it."""
     choices = []
     for root in (root.absolute() for root in settings.SERVER_FOLDERS):
         inside = next(os.walk(root), ("", [], []))[1]
-        folders = (root / name for name in sorted(inside) if name.isprintable() and not _is_litter(name))
+        folders = (root / name for name in sorted(inside) if name.isprintable() and not _is_ignored(name))
         choices += [root, *(folder for folder in folders if not folder.is_symlink())] if root.is_dir() else []
     return choices
 
 
-def zip_folder(name: str, source: Path | IO[bytes]) -> Folder:
-    """Nothing is unpacked to disk, so an entry's name is only ever a label."""
+def zip_folder(name: str, source: Path | IO[bytes]) -> ChosenFolder:
+    """Opens a zip as a folder. Nothing is unpacked to disk, so an entry's name is only ever a label."""
     try:
         archive = zipfile.ZipFile(source)
     except (zipfile.BadZipFile, OSError, RuntimeError, ValueError):
@@ -110,8 +113,8 @@ def zip_folder(name: str, source: Path | IO[bytes]) -> Folder:
     return _folder(name, (_zip_entry(archive, info) for info in archive.infolist() if not info.is_dir()), unwrap=True)
 
 
-def uploaded_folder(name: str, manifest: list[tuple[str, int]], contents: IO[bytes]) -> Folder:
-    """The start form sends a folder as one stream: the files within the size limit, end to end, in manifest order."""
+def uploaded_folder(name: str, manifest: list[tuple[str, int]], contents: IO[bytes]) -> ChosenFolder:
+    """Opens the start form's upload: the files within the size limit, end to end, in the manifest's order."""
 
     def read(offset: int, size: int) -> bytes:
         contents.seek(offset)
@@ -126,16 +129,17 @@ def uploaded_folder(name: str, manifest: list[tuple[str, int]], contents: IO[byt
     return _folder(name, entries, unwrap=True)
 
 
-def listed_folder(manifest: list[tuple[str, int]]) -> Folder:
-    """Names and sizes alone, to check the limits and estimate a run before anything is uploaded."""
+def listed_folder(manifest: list[tuple[str, int]]) -> ChosenFolder:
+    """Makes a folder of names and sizes alone, to check the limits and estimate a run before any upload."""
     return _folder("", (Entry(path, size) for path, size in manifest))
 
 
-def _folder(name: str, found: Iterable[Entry], *, unwrap: bool = False) -> Folder:
+def _folder(name: str, found: Iterable[Entry], *, unwrap: bool = False) -> ChosenFolder:
+    """Drops ignored files, tidies the names and applies the limits. `unwrap` removes a single top folder."""
     entries, total = [], 0
     for entry in found:
         parts = [part for part in entry.name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-        if not parts or any(map(_is_litter, parts)):
+        if not parts or any(map(_is_ignored, parts)):
             continue
         problem = entry.problem or (TOO_LARGE if entry.byte_count > MAX_FILE_BYTES else "")
         entries.append(replace(entry, name=_printable("/".join(parts)), problem=problem))
@@ -150,7 +154,9 @@ def _folder(name: str, found: Iterable[Entry], *, unwrap: bool = False) -> Folde
     tops = {entry.name.partition("/")[0] if "/" in entry.name else "" for entry in entries}
     if unwrap and len(tops) == 1 and "" not in tops:
         entries = [replace(entry, name=entry.name.partition("/")[2]) for entry in entries]
-    return Folder(_printable(name) or "Folder", sorted(_with_distinct_names(entries), key=lambda entry: entry.name))
+    return ChosenFolder(
+        _printable(name) or "Folder", sorted(_with_distinct_names(entries), key=lambda entry: entry.name)
+    )
 
 
 def _with_distinct_names(entries: list[Entry]) -> Iterator[Entry]:
@@ -163,7 +169,7 @@ def _with_distinct_names(entries: list[Entry]) -> Iterator[Entry]:
 def _walk(root: Path) -> Iterator[Entry]:
     closed: list[OSError] = []
     for parent, folders, files in os.walk(root, onerror=closed.append):
-        folders[:] = sorted(name for name in folders if not _is_litter(name))
+        folders[:] = sorted(name for name in folders if not _is_ignored(name))
         links = [name for name in folders if Path(parent, name).is_symlink()]
         yield from (_file_entry(Path(parent, name), root) for name in sorted(files) + links)
     for error in closed:
@@ -208,8 +214,8 @@ def _zip_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Entry:
     return Entry(name, info.file_size, read)
 
 
-def _is_litter(name: str) -> bool:
-    return any(fnmatch(name.lower(), pattern) for pattern in LITTER)
+def _is_ignored(name: str) -> bool:
+    return any(fnmatch(name.lower(), pattern) for pattern in IGNORED)
 
 
 def _printable(name: str) -> str:

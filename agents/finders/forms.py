@@ -6,14 +6,17 @@ from typing import Annotated, Any
 from django import forms
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
 from django.utils.text import slugify
 from pydantic import Field, TypeAdapter
 
 from agents.access import Need, agents_for
 from agents.finders import folders
-from agents.finders.folders import Folder, FolderError
+from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.models import Finder
-from agents.finders.models.finder import DEFAULT_FINDER, LET_THE_MODEL_STOP, STOP_ONLY_WHEN_SURE
+from agents.finders.models.finder import DEFAULT_FINDER
+from agents.models import Event
+from agents.runs.models import LET_THE_MODEL_STOP, STOP_ONLY_WHEN_SURE
 
 MANIFEST = TypeAdapter(list[tuple[str, Annotated[int, Field(ge=0, le=2**60)]]])
 
@@ -26,6 +29,8 @@ def agent_field(user: User) -> forms.ModelChoiceField[Any]:
 
 
 class StartForm(forms.Form):
+    """The options for a new run. Once valid, `cleaned_data["folder"]` holds the chosen files."""
+
     source = forms.ChoiceField(choices=[(name, name) for name in ("upload", "server", "demo")])
     # An upload is a zip, or a folder that the page has put end to end with a manifest of names and sizes.
     upload = forms.FileField(required=False, allow_empty_file=True)
@@ -65,14 +70,14 @@ class StartForm(forms.Form):
                 raise forms.ValidationError(str(error)) from None
         return self.cleaned_data
 
-    def _folder(self) -> Folder:
+    def _folder(self) -> ChosenFolder:
         if self.cleaned_data["source"] == "demo":
             return folders.demo_folder()
         if self.cleaned_data["source"] == "server":
             return folders.server_folder(self.cleaned_data["server_folder"])
         return self._uploaded(self.cleaned_data["upload"])
 
-    def _uploaded(self, upload: UploadedFile[bytes] | None) -> Folder:
+    def _uploaded(self, upload: UploadedFile[bytes] | None) -> ChosenFolder:
         if upload is None:
             raise FolderError("Choose a folder or a zip first.")
         if self.cleaned_data["manifest"]:
@@ -89,11 +94,11 @@ class StartForm(forms.Form):
 class EstimateForm(StartForm):
     """The same form before anything is uploaded: a manifest alone stands for the folder."""
 
-    def _uploaded(self, upload: UploadedFile[bytes] | None) -> Folder:
-        return folders.listed_folder(self._manifest()) if self.cleaned_data["manifest"] else Folder("", [])
+    def _uploaded(self, upload: UploadedFile[bytes] | None) -> ChosenFolder:
+        return folders.listed_folder(self._manifest()) if self.cleaned_data["manifest"] else ChosenFolder("", [])
 
 
-class Lines(forms.CharField):
+class LinesField(forms.CharField):
     """A list of texts, typed one to a line."""
 
     widget = forms.Textarea
@@ -108,7 +113,7 @@ class Lines(forms.CharField):
 
 
 class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
-    conditions = Lines(
+    conditions = LinesField(
         required=False,
         widget=forms.Textarea({"rows": 4}),
         help_text="Optional yes/no questions, one to a line. A statement's probability is their product. Write "
@@ -142,11 +147,21 @@ class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
             return str(slug)
         raise forms.ValidationError("Give the finder a name or a slug.")
 
+    @transaction.atomic
+    def save_and_log(self, by: User) -> Finder:
+        created = self.instance.pk is None
+        finder: Finder = self.save()
+        changed = [name for name in self.fields if self.initial.get(name) != getattr(finder, name)]
+        if created or changed:
+            detail = finder.slug if created else f"{finder.slug}: {', '.join(changed)}"
+            Event.log(by, "created a finder" if created else "changed a finder", detail)
+        return finder
+
 
 class TrialForm(forms.ModelForm):  # type: ignore[type-arg]
     """A finder as typed, saved or not, with a few sentences to try it on."""
 
-    conditions = Lines(required=False)
+    conditions = LinesField(required=False)
     sentences = forms.CharField(
         max_length=10_000,
         widget=forms.Textarea({"rows": 5}),

@@ -10,6 +10,8 @@ from agents.finders.models import Run, RunFile, RunStatement
 
 @dataclass(frozen=True)
 class Coverage:
+    """How many of a run's files are in each state."""
+
     files: int
     read: int
     refused: int
@@ -19,7 +21,7 @@ class Coverage:
 
 
 def answer_of(run: Run, threshold: float | None = None) -> QuerySet[RunStatement]:
-    """Likeliest first."""
+    """Returns the statements that reach the threshold, which is the run's unless given, likeliest first."""
     found = run.statements.filter(probability__gte=run.threshold if threshold is None else threshold)
     return found.select_related("file").order_by("-probability", "number")
 
@@ -39,7 +41,7 @@ def statement_counts(run: Run) -> dict[str, int]:
 
 
 def warnings_of(run: Run) -> list[str]:
-    """What makes the answer less complete than the coverage suggests."""
+    """Returns a sentence for each thing that makes the answer less complete than the coverage suggests."""
     warnings = []
     if run.builtin and (foreign := list(run.files.filter(document__english=False).values_list("name", flat=True))):
         names = ", ".join(foreign[:3]) + (f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else "")
@@ -51,7 +53,7 @@ def warnings_of(run: Run) -> list[str]:
 
 
 def run_object(run: Run) -> dict[str, Any]:
-    """The run as the API and `meshsite find --json` give it."""
+    """Returns the run as the API and `meshsite find --json` give it."""
     coverage = coverage_of(run)
     return {
         "id": run.pk,
@@ -73,10 +75,10 @@ def run_object(run: Run) -> dict[str, Any]:
             "passes": run.passes if run.builtin else None,
             "cost": None if run.cost is None else float(run.cost),
         },
-        "answer": [quoted(statement) for statement in answer_of(run)],
+        "answer": [_quoted(statement) for statement in answer_of(run)],
     }
 
 
-def quoted(statement: RunStatement) -> dict[str, Any]:
+def _quoted(statement: RunStatement) -> dict[str, Any]:
     fields = ("text", "start", "end", "line", "probability", "conditions")
     return {"file": statement.file.name} | {name: getattr(statement, name) for name in fields}

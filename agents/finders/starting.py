@@ -1,4 +1,4 @@
-"""What an operator can do to a run. Views, the API and commands all come through here."""
+"""Starts and deletes finders' runs. Views, the API and commands all come through here."""
 
 import hashlib
 from typing import Any
@@ -8,7 +8,7 @@ from django.db import connection, transaction
 
 from agents.background.models import WrongStatus
 from agents.finders import estimates
-from agents.finders.folders import Folder
+from agents.finders.folders import ChosenFolder
 from agents.finders.models import Blob, Finder, Run, RunFile
 from agents.live import announce
 from agents.models import Agent, Event
@@ -19,8 +19,8 @@ BLOB_LOCK = int.from_bytes(b"blobs")
 
 
 @transaction.atomic
-def start_run(*, agent: Agent, finder: Finder, folder: Folder, started_by: User | None, **options: Any) -> Run:
-    """Takes the options of `create_run`, and hands the run to a worker."""
+def start_run(*, agent: Agent, finder: Finder, folder: ChosenFolder, started_by: User | None, **options: Any) -> Run:
+    """Creates a run, with the options of `create_run`, and hands it to a worker."""
     run = create_run(agent=agent, finder=finder, folder=folder, started_by=started_by, **options)
     run.job.enqueue()
     return run
@@ -31,13 +31,13 @@ def create_run(
     *,
     agent: Agent,
     finder: Finder,
-    folder: Folder,
+    folder: ChosenFolder,
     started_by: User | None = None,
     pdf: bool | None = None,
     finish_threshold: float | None = None,
     screen: bool = True,
 ) -> Run:
-    """Stores the folder's bytes, so that nothing the run reads can change under it. `finder` need not be saved."""
+    """Saves a run with a copy of the folder's bytes, so that they cannot change under it. `finder` may be unsaved."""
     run = Run(
         agent=agent,
         finder=finder if finder.pk else None,

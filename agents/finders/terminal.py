@@ -16,10 +16,10 @@ from agents.finders.artifacts import STATEMENT
 from agents.finders.folders import FolderError, demo_folder, local_folder
 from agents.finders.models import Finder, Run
 from agents.finders.models.finder import DEFAULT_FINDER
-from agents.finders.presenting import step_of
 from agents.finders.starting import create_run
-from agents.finders.turns import carry_out_run
 from agents.models import Agent
+from agents.runs.page import step_of
+from agents.runs.turns import carry_out_run
 from agents.web.figures import roughly
 from decisions.database import in_db_thread
 from decisions.modelserver import builtin_model_running
@@ -41,6 +41,7 @@ def add_run_options(parser: ArgumentParser) -> None:
 
 
 def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
+    """Carries out a run in this process, and returns it once it has ended. Ctrl-C cancels it."""
     agent = Agent.objects.filter(slug=options["agent"], archived=False).first()
     if agent is None:
         raise CommandError(f"There is no agent {options['agent']!r}, or it is archived.")
@@ -53,7 +54,7 @@ def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
     say(f"Run {run.pk}: {len(files.entries):,} files, {roughly(run.seconds_left)} at a guess.")
     try:
         with builtin_model_running():
-            asyncio.run(_carry_out_aloud(run))
+            asyncio.run(_carry_out_with_progress(run))
     except BaseException:
         with suppress(WrongStatus):
             run.cancel()
@@ -63,11 +64,11 @@ def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
 
 
 def say(line: str) -> None:
-    print(harmless(line), file=sys.stderr, flush=True)
+    print(printable_line(line), file=sys.stderr, flush=True)
 
 
-def harmless(text: str) -> str:
-    """On one line, and without the characters that a terminal would obey."""
+def printable_line(text: str) -> str:
+    """Returns the text on one line, without the characters that a terminal would obey."""
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
@@ -80,7 +81,7 @@ def _finder(options: dict[str, Any]) -> Finder:
         known = ", ".join(Finder.objects.values_list("slug", flat=True))
         raise CommandError(f"There is no finder {options['finder'] or DEFAULT_FINDER!r}. There are: {known}.")
     if options["objective"] is not None:
-        finder.objective = harmless(options["objective"])
+        finder.objective = printable_line(options["objective"])
     for name in ("threshold", "finish_threshold"):
         if options[name] is not None:
             setattr(finder, name, options[name])
@@ -91,11 +92,11 @@ def _finder(options: dict[str, Any]) -> Finder:
     return finder
 
 
-async def _carry_out_aloud(run: Run) -> None:
+async def _carry_out_with_progress(run: Run) -> None:
     work = asyncio.create_task(carry_out_run(run.pk))
-    narrator = _Narrator(run)
+    progress = _Progress(run)
     # A worker takes the run over if this process is suspended for long, and then there is only watching left to do.
-    while await in_db_thread(narrator.catch_up)():
+    while await in_db_thread(progress.report)():
         if work.done():
             work.result()
             work = asyncio.create_task(carry_out_run(run.pk))
@@ -103,18 +104,18 @@ async def _carry_out_aloud(run: Run) -> None:
     await work
 
 
-class _Narrator:
+class _Progress:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._told = 0
+        self._last_reported = 0
         self._reminded = time.monotonic()
 
-    def catch_up(self) -> bool:
-        """Tells the turns that have ended since last time, and returns whether the run goes on."""
+    def report(self) -> bool:
+        """Prints the turns that have ended since last time, and returns whether the run goes on."""
         run = self._run
         run.refresh_from_db()
-        for turn in run.turns.filter(done=True, number__gt=self._told):
-            step, self._told = step_of(turn), turn.number
+        for turn in run.turns.filter(done=True, number__gt=self._last_reported):
+            step, self._last_reported = step_of(turn), turn.number
             if found := turn.record["accepted"]:
                 say(f"Found {STATEMENT.count(found)}.")
             say(f"{turn.number}. {step.verb} {step.subject}")

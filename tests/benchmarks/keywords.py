@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from agents.documents import Refusal, read_document, split_statements
-from agents.finders.evaluation import Key, score
+from agents.finders.evaluation import AnswerKey, score
 from agents.finders.folders import DEMO, local_folder
 
 MONEY = r"\b(pric\w+|fees?|costs?|charges?|rates?|rents?|subscriptions?)\b"
@@ -33,7 +33,7 @@ def main(folder=DEMO / "folder", answers=DEMO / "answers.json"):
     for name, patterns in SEARCHES.items():
         started = time.perf_counter()
         found = [one for one in statements_in(folder) if all(re.search(p, one["text"], re.I) for p in patterns)]
-        result = score(found, Key.read(answers))
+        result = score(found, AnswerKey.read(answers))
         print(
             f"{name}: {result.found} of {result.required} found, {len(result.wrong)} wrong, "
             f"precision {result.precision:.2f}, F1 {result.f1:.2f}, {time.perf_counter() - started:.1f} s"

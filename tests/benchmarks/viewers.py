@@ -20,7 +20,7 @@ NOTE_COMMITS = """
     CREATE CONSTRAINT TRIGGER note_commit AFTER INSERT OR UPDATE ON finders_turn INITIALLY DEFERRED
         FOR EACH ROW WHEN (NEW.done) EXECUTE FUNCTION note_commit()
 """
-MAKE_LINK = "from agents.finders.viewers import make_link; print(make_link(Run.objects.last(), by=User.objects.last()))"
+MAKE_LINK = "from agents.runs.viewers import make_link; print(make_link(Run.objects.last(), by=User.objects.last()))"
 
 
 def main():

@@ -7,7 +7,7 @@ import pytest
 from django.db.models import Max
 from playwright.sync_api import expect
 
-from agents.finders.fragments import ANSWERS_ON_THE_PAGE
+from agents.finders.kind import ANSWERS_ON_THE_PAGE
 from agents.finders.models import Run
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.support.browser import sign_in

@@ -11,14 +11,14 @@ from django.urls import URLResolver, get_resolver
 
 from agents.conversations import urls as conversation_urls
 from agents.conversations.models import Commitment, Dream, Memory
-from agents.finders import urls as finder_urls
 from agents.finders.models import Finder
 from agents.finders.reviewing import finder_key
-from agents.finders.viewers import make_link
 from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.invitations import invitation_path
 from agents.models import Membership, Token
 from agents.review.models import Replay
+from agents.runs import urls as run_urls
+from agents.runs.viewers import make_link
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
@@ -197,7 +197,7 @@ def test_the_table_has_every_route(world):
             assert any(re.fullmatch(pattern, row) for row in listed), pattern
 
     sockets = [template.format(**world)[1:] for _, method, template in ROWS if method == "SOCKET"]
-    for route in finder_urls.socket_urlpatterns + conversation_urls.socket_urlpatterns:
+    for route in run_urls.socket_urlpatterns + conversation_urls.socket_urlpatterns:
         assert any(route.resolve(path) for path in sockets), route
 
 

@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import aclosing
 
-from agents.finders.viewers import make_link
+from agents.runs.viewers import make_link
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.benchmarks.wire import socket_messages
 from tests.support.browser import installation_on_test_database

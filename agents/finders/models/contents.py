@@ -1,8 +1,9 @@
-"""What a run read and did. All of it can quote people, and all of it goes when the run is deleted."""
+"""What a finder's run read. All of it can quote people, and all of it goes when the run is deleted."""
 
 from django.db import models
 
-from agents.finders.models.run import Run
+from agents.documents import Block, Reading
+from agents.runs.models import Run
 from decisions.models import Verdict
 
 
@@ -17,6 +18,8 @@ class Blob(models.Model):
 
 
 class RunFile(models.Model):
+    """One file of the folder, and how far the run has got with it."""
+
     class State(models.TextChoices):
         UNOPENED = "unopened"
         READ = "read"
@@ -54,6 +57,8 @@ class RunFile(models.Model):
 
 
 class RunDocument(models.Model):
+    """A file's text as it was read. Statements' offsets and lines count in it."""
+
     file = models.OneToOneField(RunFile, primary_key=True, on_delete=models.CASCADE, related_name="document")
     text = models.TextField()
     blocks = models.JSONField()
@@ -63,8 +68,14 @@ class RunDocument(models.Model):
     def __str__(self) -> str:
         return str(self.file)
 
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.text, tuple(Block(*block) for block in self.blocks), tuple(self.unread))
+
 
 class RunStatement(models.Model):
+    """A sentence, heading or table row of a document, with the probability that it belongs in the answer."""
+
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="statements", db_index=False)
     file = models.ForeignKey(RunFile, on_delete=models.CASCADE, related_name="statements")
     number = models.PositiveIntegerField()
@@ -88,20 +99,3 @@ class RunStatement(models.Model):
 
     def __str__(self) -> str:
         return f"s{self.number}"
-
-
-class Turn(models.Model):
-    """Written when it is asked and again as it is answered. `record` is all that a page needs to draw it."""
-
-    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="turns", db_index=False)
-    number = models.PositiveIntegerField()
-    done = models.BooleanField(default=False)
-    record = models.JSONField()
-    revision = models.PositiveIntegerField()
-
-    class Meta:
-        ordering = ["number"]
-        constraints = [models.UniqueConstraint(name="turn_number_in_run", fields=["run", "number"])]
-
-    def __str__(self) -> str:
-        return f"Turn {self.number}"

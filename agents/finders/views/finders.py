@@ -7,16 +7,24 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from agents import documents
 from agents.access import Need, SignedInRequest, has_role, require_role
-from agents.documents import Refusal
-from agents.finders import trial
-from agents.finders.editing import save_finder
+from agents.finders.artifacts import Statement, in_context
 from agents.finders.forms import FinderForm, TrialForm
 from agents.finders.models import Finder
 from agents.finders.models.finder import DEFAULT_FINDER
-from agents.models import Event
+from agents.models import Agent, Event
+from agents.thinker.artifacts import Artifact
+from agents.thinker.asks import Ask, pack
+from agents.thinker.goal import Goal
+from agents.thinker.history import Judgement
+from agents.thinker.judging import conditions_on, judgements_in
 from decisions.askers import Cause
+from decisions.door import decide
 from decisions.errors import DecisionError
+from decisions.routing import route_for
+
+MAX_TRIED = 20
 
 
 @require_safe
@@ -31,7 +39,7 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
     finder = get_object_or_404(Finder, slug=slug) if slug else None
     form = FinderForm(request.POST if request.method == "POST" else None, instance=finder)
     if form.is_valid():
-        saved = save_finder(form, by=request.user)
+        saved = form.save_and_log(by=request.user)
         messages.success(request, f"Saved “{saved}”.")
         return redirect("finders")
     context = {
@@ -54,19 +62,20 @@ def delete(request: SignedInRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def try_finder(request: SignedInRequest) -> HttpResponse:
+    """Tries the finder in the form on a few pasted sentences, with the very questions that a run would ask."""
     require_role(request.user, Need.OPERATE)
     form = TrialForm(request.user, request.POST)
     if not form.is_valid():
         return render(request, "finders/trial.html", {"form": form})
     goal = form.instance.goal
     try:
-        statements = trial.statements_in(form.cleaned_data["sentences"])
+        statements = _statements_in(form.cleaned_data["sentences"])
         # The model may take a while, and the pool has few connections.
         connection.close()
-        judgements = async_to_sync(trial.try_on)(
+        judgements = async_to_sync(_judge)(
             statements, goal, agent=form.cleaned_data["agent"], cause=Cause("user", request.user.pk)
         )
-    except (Refusal, DecisionError) as error:
+    except (documents.UnreadableFile, DecisionError) as error:
         return render(request, "finders/trial.html", {"error": error})
     conditions = goal.conditions_in_words
     rows = [
@@ -74,3 +83,24 @@ def try_finder(request: SignedInRequest) -> HttpResponse:
         for statement, judgement in zip(statements, judgements, strict=True)
     ]
     return render(request, "finders/trial.html", {"rows": rows, "threshold": goal.threshold})
+
+
+def _statements_in(text: str) -> list[Statement]:
+    """Splits pasted text into statements. Each line is a paragraph, since people paste one example to a line."""
+    reading = documents.read_document("\n\n".join(text.splitlines()).encode(errors="replace"), "pasted.txt")
+    statements = in_context(documents.split_statements(reading))
+    if not 0 < len(statements) <= MAX_TRIED:
+        raise documents.UnreadableFile(f"A trial takes 1 to {MAX_TRIED} statements, and this is {len(statements)}.")
+    return statements
+
+
+async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause: Cause) -> list[Judgement]:
+    route = await route_for(agent.asker, native_for="A finder", patient=True)
+    pieces = [conditions_on(Artifact(number, statement), goal) for number, statement in enumerate(statements, 1)]
+    judgements: list[Judgement] = []
+    for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=route.limits):
+        decision = await decide(
+            agent.asker, purpose="finder_trial", state=ask.state, questions=ask.questions, cause=cause, route=route
+        )
+        judgements += judgements_in(ask, decision.answers, goal).values()
+    return judgements

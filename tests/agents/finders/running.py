@@ -5,7 +5,7 @@ from asgiref.sync import async_to_sync
 from agents.finders.folders import local_folder
 from agents.finders.models import Finder
 from agents.finders.starting import create_run
-from agents.finders.turns import carry_out_run
+from agents.runs.turns import carry_out_run
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 FILES = {

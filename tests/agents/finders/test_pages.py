@@ -8,7 +8,7 @@ from asgiref.sync import async_to_sync
 from django.test import Client
 
 from agents.finders.models import Finder
-from agents.finders.viewers import make_link
+from agents.runs.viewers import make_link
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call
 from tests.agents.finders.running import carried_out, new_run, write

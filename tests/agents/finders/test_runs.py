@@ -8,11 +8,12 @@ from asgiref.sync import async_to_sync
 from django.db import connection
 from django.utils import timezone
 
-from agents.background.lease import Lease, Superseded
-from agents.finders import starting
+from agents import documents
+from agents.background.lease import Lease, Superseded, carry_out
+from agents.finders import starting, tools
 from agents.finders.models import Blob, Run, RunDocument
 from agents.finders.results import run_object
-from agents.finders.turns import carry_out_run
+from agents.runs.turns import carry_out_run
 from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, CallBody, DecisionSettings, Verdict
 from tests.agents.finders.running import carried_out, new_run, write
@@ -160,3 +161,47 @@ def test_the_built_in_model_warns_of_text_that_it_cannot_read_well(agent, tmp_pa
     assert run_object(run)["warnings"] == []
     run.builtin = True
     assert "protokoll.txt" in run_object(run)["warnings"][0]
+
+
+@pytest.mark.parametrize("record_names_its_tools", [True, False])
+def test_a_resumed_run_keeps_its_text_and_its_readers(
+    run, agent, folder, decision_model, monkeypatch, record_names_its_tools
+):
+    class ReadAnything(tools.ReadPdfTool):
+        name = "read_anything"
+
+        def can_read(self, file):
+            return True
+
+        def read(self, data, name):
+            return documents.read_document(b"The fee rises again.")
+
+    undisturbed = bodies(decision_model)
+    decision_model.requests.clear()
+    on_call(decision_model, 3, lambda: Response({}, 500))
+    stopped = carried_out(new_run(agent, folder))
+    assert (stopped.status, stopped.files.filter(state="read").count()) == ("failed", 1)
+    if not record_names_its_tools:
+        first = stopped.turns.first()
+        del first.record["tools"]
+        first.save()
+
+    monkeypatch.setattr(tools, "_special_readers", [*tools._special_readers, ReadAnything])
+    Blob.objects.filter(files__run=stopped, files__state="read").update(data=b"A newer reader gives other text.")
+    stopped.resume()
+    assert run_object(carried_out(stopped))["answer"] == run_object(run)["answer"]
+    assert bodies(decision_model) == undisturbed[:3] + undisturbed[2:]
+    assert carried_out(new_run(agent, folder)).turns.filter(record__move="read_anything").exists()
+
+
+def test_a_bug_fails_the_work_and_is_logged_without_its_message(agent, folder, caplog):
+    run, quote = new_run(agent, folder), "words from a document"
+
+    async def work(lease):
+        raise KeyError(quote)
+
+    assert async_to_sync(carry_out)(Run, run.pk, work)
+    run.refresh_from_db()
+    assert (run.status, run.error) == ("failed", "Meshsite itself failed (KeyError). The server's log says where.")
+    assert f"Run {run.pk} failed with KeyError" in caplog.text
+    assert quote not in caplog.text

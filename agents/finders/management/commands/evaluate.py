@@ -5,10 +5,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from agents.finders.evaluation import Key, score
+from agents.finders.evaluation import AnswerKey, score
 from agents.finders.models import Finder, Run
 from agents.finders.results import run_object
-from agents.finders.terminal import add_run_options, harmless, run_here
+from agents.finders.terminal import add_run_options, printable_line, run_here
 
 
 class Command(BaseCommand):
@@ -21,7 +21,7 @@ class Command(BaseCommand):
 
     def handle(self, *, folder: Path, answers: Path, **options: Any) -> None:
         try:
-            key = Key.read(answers)
+            key = AnswerKey.read(answers)
         except ValueError:
             raise CommandError(f"{answers} is not JSON with a `required` list of {{file, contains}}.") from None
         if key.objective and not options["finder"] and options["objective"] is None:
@@ -38,9 +38,9 @@ class Command(BaseCommand):
             self.stdout.write(json.dumps(figures | lists | {"run": run_object(run)}, indent=2))
             return
         for expected in result.missed:
-            self.stdout.write(harmless(f"Missed: {expected.file}: {expected.contains}"))
+            self.stdout.write(printable_line(f"Missed: {expected.file}: {expected.contains}"))
         for found in result.wrong:
-            self.stdout.write(harmless(f"Wrong ({found['probability']:.2f}): {found['file']}: {found['text']}"))
+            self.stdout.write(printable_line(f"Wrong ({found['probability']:.2f}): {found['file']}: {found['text']}"))
         self.stdout.write(
             f"Precision {result.precision:.2f} ({len(result.wrong)} wrong)\n"
             f"Recall {result.recall:.2f} ({result.found} of {result.required})\n"

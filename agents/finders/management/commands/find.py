@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from agents.finders.models import Run, RunFile
 from agents.finders.results import run_object
-from agents.finders.terminal import add_run_options, harmless, run_here, say
+from agents.finders.terminal import add_run_options, printable_line, run_here, say
 
 
 class Command(BaseCommand):
@@ -24,8 +24,8 @@ class Command(BaseCommand):
             self.stdout.write(json.dumps(result, indent=2))
         else:
             for found in result["answer"]:
-                place = harmless(f"{found['file']}:{found['line']}")
-                self.stdout.write(f"{found['probability']:.2f}  {place}\n      {harmless(found['text'])}")
+                place = printable_line(f"{found['file']}:{found['line']}")
+                self.stdout.write(f"{found['probability']:.2f}  {place}\n      {printable_line(found['text'])}")
         self.stdout.flush()
         _summarise(run, result)
         if run.status != Run.Status.FINISHED:

@@ -1,19 +1,21 @@
-"""A turn as it is stored for pages and exports. It has its own copy of the state, so pruning bodies leaves it whole."""
+"""A turn as it is stored for pages and exports. It has its own copy of the state, so it outlives its calls' bodies."""
 
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
-from agents.finders.artifacts import STATEMENT
+from agents.thinker.goal import Goal
 from agents.thinker.history import History, Judgement, Move
-from agents.thinker.thinker import NEXT, Outcome, Plan
+from agents.thinker.thinker import NEXT, DecisionThinker, Outcome, Plan
 from decisions.questions import Answers
 
 # A turn can judge thousands of statements. It keeps the likeliest, and each statement's own row keeps the rest.
 STATEMENTS_KEPT = 40
-PRODUCTS_KEPT = 3
+SAMPLES_KEPT = 3
 
 
 class Line(TypedDict):
+    """One line of the state that the model saw. It is `new` if the turn before did not have it."""
+
     section: str
     id: str
     text: str
@@ -21,10 +23,10 @@ class Line(TypedDict):
 
 
 class ChoiceRecord(TypedDict):
-    """`options` is (name, label) in the order sent. A choice that code made has no probabilities, ever."""
+    """The choice of the next move, or of the input for `tool`. With nothing to choose it is `forced`, and not asked."""
 
     tool: str
-    options: list[tuple[str, str]]
+    options: list[tuple[str, str]]  # Each name and label, in the order sent.
     forced: bool
     question: str
     probabilities: NotRequired[list[float]]
@@ -39,6 +41,8 @@ class Judged(TypedDict):
 
 
 class MoveRecord(TypedDict):
+    """What a tool did with one input: how many artifacts it `produced`, or its `refusal`."""
+
     tool: str
     input: str
     label: str
@@ -58,16 +62,20 @@ class TurnRecord(TypedDict):
     screened: int
     accepted: int
     judged: list[Judged]
+    # On the first turn alone.
+    tools: NotRequired[list[str]]
+    # These come once the turn is done, except for the totals, which are renewed at each save.
     move: NotRequired[str]
     moves: NotRequired[list[MoveRecord]]
     ending: NotRequired[str | None]
     totals: NotRequired[dict[str, Any]]
 
 
-def asked(plan: Plan, history: History, *, previous: TurnRecord | None) -> TurnRecord:
+def new_record(plan: Plan, thinker: DecisionThinker, *, previous: TurnRecord | None) -> TurnRecord:
+    """Returns the record of a turn that is about to be asked."""
     judged = [artifact_id for ask in plan.asks for artifact_id in ask.judges]
-    again = sum(artifact_id in history.judgements for artifact_id in judged)
-    return {
+    again = sum(artifact_id in thinker.history.judgements for artifact_id in judged)
+    record: TurnRecord = {
         "lines": _lines(plan.shown, previous["lines"] if previous else []),
         "choices": _choices(plan),
         "planned_calls": len(plan.asks),
@@ -78,6 +86,9 @@ def asked(plan: Plan, history: History, *, previous: TurnRecord | None) -> TurnR
         "accepted": 0,
         "judged": [],
     }
+    if previous is None:
+        record["tools"] = [tool.name for tool in thinker.tools]
+    return record
 
 
 def add_answers(record: TurnRecord, call_id: int, answers: Answers) -> None:
@@ -88,10 +99,10 @@ def add_answers(record: TurnRecord, call_id: int, answers: Answers) -> None:
             choice["choice"] = answer.choice
 
 
-def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: History, threshold: float) -> None:
-    statements = history.artifacts[STATEMENT]
+def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: History, goal: Goal) -> None:
+    statements = history.artifacts[goal.answer_type]
     record["screened"] += sum(judgement.screened for judgement in new.values())
-    record["accepted"] += sum(judgement.probability >= threshold for judgement in new.values())
+    record["accepted"] += sum(judgement.probability >= goal.threshold for judgement in new.values())
     rows = record["judged"] + [
         Judged(number=n, text=statements[n - 1].value.digest, probability=j.probability, screened=j.screened)
         for n, j in new.items()
@@ -126,7 +137,7 @@ def _choices(plan: Plan) -> list[ChoiceRecord]:
 
 
 def _move(move: Move, *, alone: bool) -> MoveRecord:
-    samples = move.produced[:PRODUCTS_KEPT] if alone else ()
+    samples = move.produced[:SAMPLES_KEPT] if alone else ()
     return {
         "tool": move.tool,
         "input": move.input.id,

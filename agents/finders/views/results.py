@@ -1,21 +1,18 @@
-"""The pages that an audience link opens as well: the run, its result and its documents."""
+"""The pages that show a run's result and its documents. An audience link opens them too."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from agents.finders import fragments
 from agents.finders.forms import ResultForm
 from agents.finders.models import Run, RunDocument, RunFile, RunStatement
 from agents.finders.results import answer_of, coverage_of, statement_counts, warnings_of
-from agents.finders.viewers import Viewer, viewer_of
-from agents.review.marks import marks_of
-from decisions.routing import builtin_status
+from agents.runs.viewers import viewer_of
 
 STATEMENTS_A_PAGE = 50
 NEAR_MISSES = 8
@@ -24,19 +21,12 @@ CHARACTERS_AROUND_A_QUOTE = 30_000
 
 @dataclass(frozen=True)
 class Finding:
+    """A statement as the result page shows it, with its neighbours and each condition's probability."""
+
     statement: RunStatement
     before: str
     after: str
     conditions: list[tuple[str, float]]
-    mark: bool | None
-
-
-@require_safe
-@never_cache
-def run_page(request: HttpRequest, **which: Any) -> HttpResponse:
-    viewer = viewer_of(request.user, **which)
-    context = fragments.page_context(viewer.run, audience=viewer.audience)
-    return _render(request, "runs/run.html", viewer, context | {"model": builtin_status()})
 
 
 @require_safe
@@ -55,12 +45,13 @@ def result(request: HttpRequest, **which: Any) -> HttpResponse:
         "threshold": threshold,
         "by_document": by_document,
         "page": page,
-        "findings": _findings(viewer, list(page)),
-        "near_misses": _findings(viewer, list(near_misses)),
+        "findings": _findings(run, list(page)),
+        "near_misses": _findings(run, list(near_misses)),
+        "verdict_ids": [statement.verdict_id for statement in (*page, *near_misses) if statement.verdict_id],
     }
     if "HX-Request" in request.headers:
-        return _render(request, "runs/findings.html", viewer, context)
-    return _render(request, "runs/result.html", viewer, context | _coverage_context(run))
+        return viewer.render(request, "finders/findings.html", context)
+    return viewer.render(request, "finders/result.html", context | _coverage_context(run))
 
 
 @require_safe
@@ -69,7 +60,7 @@ def screened(request: HttpRequest, **which: Any) -> HttpResponse:
     viewer = viewer_of(request.user, **which)
     closest_first = answer_of(viewer.run, 0).filter(screened=True)
     page = Paginator(closest_first, STATEMENTS_A_PAGE).get_page(request.GET.get("page"))
-    return _render(request, "runs/screened.html", viewer, {"page": page})
+    return viewer.render(request, "finders/screened.html", {"page": page})
 
 
 @require_safe
@@ -82,28 +73,21 @@ def document(request: HttpRequest, number: int, **which: Any) -> HttpResponse:
         wanted = request.GET.get("statement", "")
         quote = file.statements.filter(number=int(wanted[:9])).first() if wanted.isdecimal() else None
         context |= {"document": read, "quote": quote, **_around(read.text, quote, whole="whole" in request.GET)}
-    template = "runs/document_text.html" if "HX-Request" in request.headers else "runs/document.html"
-    return _render(request, template, viewer, context)
+    template = "finders/document_text.html" if "HX-Request" in request.headers else "finders/document.html"
+    return viewer.render(request, template, context)
 
 
-def _render(request: HttpRequest, template: str, viewer: Viewer, context: dict[str, Any]) -> HttpResponse:
-    return render(request, template, context | {"viewer": viewer, "run": viewer.run})
-
-
-def _findings(viewer: Viewer, statements: list[RunStatement]) -> list[Finding]:
+def _findings(run: Run, statements: list[RunStatement]) -> list[Finding]:
     numbers = {statement.number + step for statement in statements for step in (-1, 1)}
-    neighbours = viewer.run.statements.filter(number__in=numbers).values_list("file", "number", "plain")
+    neighbours = run.statements.filter(number__in=numbers).values_list("file", "number", "plain")
     plain = {(file, number): text for file, number, text in neighbours}
-    verdicts = [statement.verdict_id for statement in statements if statement.verdict_id]
-    marks = marks_of(verdicts) if viewer.may_operate else {}
-    conditions = viewer.run.goal.conditions_in_words
+    conditions = run.goal.conditions_in_words
     return [
         Finding(
             statement,
             before=plain.get((statement.file_id, statement.number - 1), ""),
             after=plain.get((statement.file_id, statement.number + 1), ""),
             conditions=list(zip(conditions, statement.conditions, strict=False)),
-            mark=marks.get(statement.verdict_id or 0),
         )
         for statement in statements
     ]
@@ -120,7 +104,7 @@ def _coverage_context(run: Run) -> dict[str, Any]:
 
 
 def _around(text: str, quote: RunStatement | None, *, whole: bool) -> dict[str, Any]:
-    """A long document is shown around the quote, so that the page stays light."""
+    """Returns the text before and after a quote, cut short so that the page of a long document stays light."""
     start, end = (quote.start, quote.end) if quote else (0, 0)
     reach = len(text) if whole else CHARACTERS_AROUND_A_QUOTE
     first, last = max(0, start - reach), end + reach

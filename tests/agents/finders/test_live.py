@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from agents.finders import rooms
 from agents.finders.models import Run
 from agents.live import NOT_ALLOWED, announce
+from agents.live.listener import listener
 from agents.models import Membership
 from decisions.database import in_db_thread
 from meshsite.sockets import sockets
@@ -42,7 +42,7 @@ async def watching(stack, run, key):
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_whoever_loses_access_gets_no_further_update_and_the_rest_of_the_room_does(run, auditor, operator, loss):
+def test_whoever_loses_access_gets_no_further_update_and_the_others_do(run, auditor, operator, loss):
     keys = [signed_in(user).session.session_key for user in (auditor, operator)]
 
     @transaction.atomic
@@ -60,4 +60,4 @@ def test_whoever_loses_access_gets_no_further_update_and_the_rest_of_the_room_do
     lost, kept = async_to_sync(next_messages)()
     assert (lost["type"], lost["code"]) == ("websocket.close", NOT_ALLOWED)
     assert 'id="summary"' in kept["text"]
-    assert not rooms._rooms
+    assert not listener.subscribers

@@ -7,12 +7,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from agents.background.lease import Lease, carry_out
-from agents.finders import estimates, records, store
-from agents.finders.artifacts import STATEMENT
-from agents.finders.models import Run, Turn
-from agents.finders.records import TurnRecord
-from agents.finders.tools import finder_tools
 from agents.models import Agent
+from agents.runs import records
+from agents.runs.models import Run, Turn
+from agents.runs.records import TurnRecord
 from agents.thinker.asks import Ask
 from agents.thinker.history import Judgement
 from agents.thinker.offers import candidates_of
@@ -21,16 +19,12 @@ from decisions.askers import Asker
 from decisions.attempt import encode_for
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
-from decisions.errors import ModelLoading
 from decisions.ledger import recorded_answers
 from decisions.models import Call, Verdict
 from decisions.questions import Answer, Answers
-from decisions.routing import Route, resolve_native_route
+from decisions.routing import Route, route_for
 
-PURPOSE = "finder"
-MODEL_POLL_SECONDS = 0.5
-
-# One long call already fills every core. Taking turns here keeps the wait out of each call's deadline.
+# One long call already fills every core. Runs queue here, which keeps the wait out of each call's deadline.
 _builtin_model = asyncio.Lock()
 
 
@@ -45,23 +39,26 @@ async def _take_turns(lease: Lease[Run]) -> None:
 
 @dataclass
 class OpenTurn:
+    """The turn that is being taken: its plan, its record, and the answers so far with the call that gave each."""
+
     plan: Plan
     record: TurnRecord
-    statements_expected: float
+    expected_judgements: float
     answers: dict[str, Answer] = field(default_factory=dict)
     call_of: dict[str, int] = field(default_factory=dict)
 
 
 class TurnTaker:
-    """Picks a run up from the database, wherever it was left. A turn that was cut short asks what it still lacks."""
+    """Takes a run's turns from wherever the database says it stopped."""
 
     def __init__(self, lease: Lease[Run]) -> None:
         self._lease = lease
         self._run = Run.objects.get(pk=lease.row.pk)
-        tools = finder_tools(store.load_blob, pdf=self._run.pdf)
-        self._thinker = DecisionThinker(self._run.goal, tools, store.restore_history(self._run))
+        self._thinker = DecisionThinker(self._run.goal, self._run.kind.tools(), self._run.kind.restore_history())
         self._previous = self._run.turns.filter(done=True).values_list("record", flat=True).last()
-        self._kept_calls = store.kept_calls(self._run)
+        # The calls whose answers a turn had saved when it was cut short, by the hash of their request.
+        kept = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
+        self._kept_calls = {call.request_sha256: call for call in Call.objects.filter(pk__in=kept or [])}
         self._clock = time.monotonic()
 
     async def take_all(self) -> None:
@@ -69,14 +66,16 @@ class TurnTaker:
             pass
 
     async def _take_one(self) -> bool:
+        """Plans a turn, asks the model, runs the chosen tool, and returns whether the run goes on."""
         asker, route = await self._route_when_ready()
         turn = await asyncio.to_thread(self._plan, route)
-        asks = await asyncio.to_thread(self._recall, turn, route) if self._kept_calls else turn.plan.asks
+        asks = await asyncio.to_thread(self._reuse_kept_calls, turn, route) if self._kept_calls else turn.plan.asks
         await in_db_thread(self._commit_asked)(turn, route)
+        purpose, cause = self._run.kind.purpose, self._run.cause
         for ask in asks:
             async with _builtin_model if route.builtin else nullcontext():
                 decision = await decide(
-                    asker, purpose=PURPOSE, state=ask.state, questions=ask.questions, cause=self._run.cause, route=route
+                    asker, purpose=purpose, state=ask.state, questions=ask.questions, cause=cause, route=route
                 )
             await in_db_thread(self._commit_answers)(turn, ask, decision)
         outcome = await asyncio.to_thread(self._thinker.act, turn.plan, turn.answers)
@@ -85,32 +84,35 @@ class TurnTaker:
         return outcome.ending is None
 
     async def _route_when_ready(self) -> tuple[Asker, Route]:
-        """Resolved afresh for each turn, so that a new source or spend cap applies to runs under way."""
+        """Finds the agent's route. It is done for each turn, so that a new source or spend cap applies at once."""
+        asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
         waited = False
-        while True:
-            asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
-            try:
-                return asker, (await resolve_native_route(asker, needed_by="A finder")).patient()
-            except ModelLoading:
-                if not waited:
-                    await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
-                waited = True
-                await asyncio.sleep(MODEL_POLL_SECONDS)
-                self._clock = time.monotonic()
+
+        async def show_as_queued() -> None:
+            nonlocal waited
+            if not waited:
+                await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
+            waited = True
+
+        title = self._run.kind.title
+        route = await route_for(asker, native_for=title, patient=True, wait=True, while_waiting=show_as_queued)
+        if waited:
+            self._clock = time.monotonic()
+        return asker, route
 
     def _plan(self, route: Route) -> OpenTurn:
         history = self._thinker.history
         plan = self._thinker.plan(route.limits)
-        expected = estimates.statements_expected(history, candidates_of(self._thinker.tools, history))
-        return OpenTurn(plan, records.asked(plan, history, previous=self._previous), expected)
+        expected = self._run.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
+        return OpenTurn(plan, records.new_record(plan, self._thinker, previous=self._previous), expected)
 
-    def _recall(self, turn: OpenTurn, route: Route) -> list[Ask]:
-        """Takes up the answers that were committed before the turn was cut short, and returns the other asks."""
+    def _reuse_kept_calls(self, turn: OpenTurn, route: Route) -> list[Ask]:
+        """Takes in the answers that were saved before the turn was cut short, and returns the other asks."""
         kept, self._kept_calls = self._kept_calls, {}
         lacking = []
         for ask in turn.plan.asks:
             if call := kept.get(hashlib.sha256(encode_for(route, ask.state, ask.questions)).hexdigest()):
-                self._hear(turn, ask, call, recorded_answers(call))
+                self._take_in(turn, ask, call, recorded_answers(call))
             else:
                 lacking.append(ask)
         return lacking
@@ -121,31 +123,33 @@ class TurnTaker:
             run.builtin |= route.builtin
             self._save(run, turn)
 
-    def _hear(self, turn: OpenTurn, ask: Ask, call: Call, answers: Answers) -> dict[int, Judgement]:
-        history = self._thinker.history
+    def _take_in(self, turn: OpenTurn, ask: Ask, call: Call, answers: Answers) -> dict[int, Judgement]:
+        """Gives a call's answers to the thinker and the record, and returns its judgements by artifact number."""
+        history, prefix = self._thinker.history, self._thinker.goal.answer_type.prefix
         first_time = set(ask.judges) - history.judgements.keys()
         judgements = self._thinker.hear(ask, answers)
-        by_number = {int(name.removeprefix(STATEMENT.prefix)): judgement for name, judgement in judgements.items()}
-        new = {number: by_number[number] for number in by_number if f"{STATEMENT.prefix}{number}" in first_time}
+        by_number = {int(name.removeprefix(prefix)): judgement for name, judgement in judgements.items()}
+        new = {number: by_number[number] for number in by_number if f"{prefix}{number}" in first_time}
 
         turn.answers |= answers
         turn.call_of |= dict.fromkeys(answers, call.pk)
         records.add_answers(turn.record, call.pk, answers)
-        records.add_judgements(turn.record, new, history, self._run.threshold)
+        records.add_judgements(turn.record, new, history, self._thinker.goal)
         return by_number
 
     def _commit_answers(self, turn: OpenTurn, ask: Ask, decision: Decision) -> None:
         call = decision.call
-        judgements = self._hear(turn, ask, call, decision.answers)
+        judgements = self._take_in(turn, ask, call, decision.answers)
         with self._lease.commit() as run:
-            store.save_judgements(run, judgements, turn=turn.plan.number, call_id=call.pk)
+            run.kind.save_judgements(judgements, turn=turn.plan.number, call_id=call.pk)
             _add_usage(run, call)
             self._save(run, turn)
 
     def _commit_outcome(self, turn: OpenTurn, outcome: Outcome) -> None:
         records.add_outcome(turn.record, outcome)
         with self._lease.commit() as run:
-            store.save_moves(run, outcome.moves)
+            if outcome.moves:
+                run.kind.save_moves(outcome.moves)
             Verdict.objects.bulk_create(_verdicts(turn, outcome, run.finish_threshold))
             run.interruptions = 0
             if outcome.ending:
@@ -153,16 +157,11 @@ class TurnTaker:
             self._save(run, turn, done=True)
 
     def _save(self, run: Run, turn: OpenTurn, *, done: bool = False) -> None:
+        """Updates the run's time, and saves the turn's record at the run's new revision."""
         now = time.monotonic()
         run.seconds, self._clock = run.seconds + now - self._clock, now
-        if self._thinker.history.moves and turn.statements_expected:
-            run.seconds_left = estimates.seconds_left(
-                run.goal,
-                expected=turn.statements_expected,
-                judged=len(self._thinker.history.judgements),
-                seconds=run.seconds,
-                builtin=run.builtin,
-            )
+        if self._thinker.history.moves and turn.expected_judgements:
+            run.seconds_left = run.kind.seconds_left(len(self._thinker.history.judgements), turn.expected_judgements)
         cost = None if run.cost is None else float(run.cost)
         turn.record["totals"] = {"seconds": run.seconds, "tokens": run.input_tokens, "passes": run.passes, "cost": cost}
         Turn.objects.bulk_create(
@@ -174,7 +173,7 @@ class TurnTaker:
 
 
 def _add_usage(run: Run, call: Call) -> None:
-    """A total that includes an unknown is unknown."""
+    """Adds a call's tokens and cost to the run's totals. A total that includes an unknown is unknown."""
     run.served_model = call.served_model or call.requested_model
     run.passes += call.passes or 0
     run.input_tokens = (
@@ -184,7 +183,7 @@ def _add_usage(run: Run, call: Call) -> None:
 
 
 def _verdicts(turn: OpenTurn, outcome: Outcome, finish_threshold: float) -> list[Verdict]:
-    """For the next move, and for the chosen tool's input."""
+    """Returns what the ledger records about the choice of the next move and of the chosen tool's input."""
     followed = {NEXT: "finished" if outcome.move == FINISH else f"ran {outcome.move}"}
     taken = {move.input.id for move in outcome.moves}
     for question in turn.plan.offers[outcome.move].questions if outcome.moves else ():

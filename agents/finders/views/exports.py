@@ -1,4 +1,4 @@
-"""The answer as a spreadsheet, and the whole record as JSON."""
+"""Downloads of a run: its answer as CSV, and its whole record as JSON."""
 
 import json
 from collections.abc import AsyncIterator
@@ -7,25 +7,33 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import F, QuerySet
 from django.http import StreamingHttpResponse
+from django.views.decorators.http import require_safe
 
-from agents.finders.models import Run
+from agents.access import SignedInRequest
+from agents.finders.forms import ResultForm
 from agents.finders.results import answer_of, run_object
+from agents.runs.viewers import run_for
 from agents.web.downloads import csv_download, download
 from decisions.database import in_db_thread
 from decisions.models import Call
 
 
-def answer_csv(run: Run, threshold: float | None) -> StreamingHttpResponse:
+@require_safe
+def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
+    run, form = run_for(request.user, run_id), ResultForm(request.GET)
+    form.is_valid()
     header = ["file", "line", "start", "end", "probability", "text", "heading", *run.goal.conditions_in_words]
     rows = [
         [one.file.name, one.line, one.start, one.end, one.probability, one.text, one.heading, *one.conditions]
-        for one in answer_of(run, threshold)
+        for one in answer_of(run, form.cleaned_data.get("threshold"))
     ]
     return csv_download(f"run-{run.pk}-answer.csv", header, rows)
 
 
-def record_json(run: Run) -> StreamingHttpResponse:
-    """Streamed list by list, since a large run's documents and statements need not fit in memory."""
+@require_safe
+def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
+    """Streams the record list by list, since a large run's documents and statements may not fit in memory."""
+    run = run_for(request.user, run_id)
     head = {"run": run_object(run), "search": run.search_fields(), "folder": run.folder_name, "at": run.created_at}
     files = run.files.annotate(sha256=F("blob"), text=F("document__text"), unread=F("document__unread"))
     statements = run.statements.annotate(file_name=F("file__name"), call=F("verdict__call"))

@@ -1,21 +1,81 @@
+"""A run, its turns and its audience links. Their tables belong to the app `finders`, whose migrations made them."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.functions import Now
 from django.urls import reverse
 
 from agents.background.jobs import Job
 from agents.background.models import SILENCE_MEANS_GONE, Resumable
-from agents.finders.models.finder import Finder, Search
+from agents.documents import estimate_tokens
 from agents.live import announce
 from agents.models import Agent
+from agents.runs.kinds import KINDS, RunKind
+from agents.thinker.artifacts import ArtifactType
+from agents.thinker.goal import Goal
 from decisions.askers import Cause
+
+MAX_CONDITIONS = 8
+MAX_TURN_BUDGET = 1_000
+# With a statement of the greatest length, a question of this many tokens still fits the built-in model.
+MAX_QUESTION_TOKENS = 80
+MAX_QUESTION_CHARACTERS = 500
+
+# For an objective that is its own only condition; docs/figures.md has the measurement.
+DEFAULT_THRESHOLD = 0.7
+STOP_ONLY_WHEN_SURE = 0.9
+LET_THE_MODEL_STOP = 0.0
+
+FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]
+
+
+def validate_question(text: str) -> None:
+    if len(text) > MAX_QUESTION_CHARACTERS or estimate_tokens(text) > MAX_QUESTION_TOKENS:
+        raise ValidationError(
+            f"Keep this to {MAX_QUESTION_TOKENS} tokens, about 50 plain words, so that the model has room for the "
+            "statement. Several short conditions also work better than one long one."
+        )
+
+
+def validate_conditions(conditions: list[str]) -> None:
+    if len(conditions) > MAX_CONDITIONS:
+        raise ValidationError(f"A finder can have at most {MAX_CONDITIONS} conditions.")
+    for condition in conditions:
+        validate_question(condition)
+
+
+class Search(models.Model):
+    """What to look for. A run keeps its own copy, so that editing a finder rewrites no record."""
+
+    objective = models.TextField(validators=[validate_question])
+    topic = models.TextField(blank=True, validators=[validate_question])
+    conditions = models.JSONField(default=list, blank=True, validators=[validate_conditions])
+    threshold = models.FloatField(default=DEFAULT_THRESHOLD, validators=FROM_0_TO_1)
+    finish_threshold = models.FloatField(default=STOP_ONLY_WHEN_SURE, validators=FROM_0_TO_1)
+    turn_budget = models.PositiveSmallIntegerField(
+        default=100, validators=[MinValueValidator(1), MaxValueValidator(MAX_TURN_BUDGET)]
+    )
+
+    class Meta:
+        abstract = True
+
+    def search_fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in Search._meta.fields}
+
+    def goal_for(self, answer_type: ArtifactType) -> Goal:
+        fields: dict[str, Any] = self.search_fields() | {"conditions": tuple(self.conditions)}
+        return Goal(answer_type=answer_type, **fields)
 
 
 class Run(Search, Resumable):
+    """One search by one agent, with its status and its totals so far."""
+
     class EndedBy(models.TextChoices):
         FINISH = "finish", "The model chose to finish."
         EXHAUSTED = "exhausted", "No move was left: every file was read or refused."
@@ -26,7 +86,7 @@ class Run(Search, Resumable):
     INTERRUPTED_TOO_OFTEN = "The same turn was interrupted {times} times. The server's log may say why."
 
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="runs")
-    finder = models.ForeignKey(Finder, null=True, blank=True, on_delete=models.SET_NULL, related_name="runs")
+    finder = models.ForeignKey("finders.Finder", null=True, blank=True, on_delete=models.SET_NULL, related_name="runs")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL)
     folder_name = models.CharField()
     pdf = models.BooleanField()
@@ -49,6 +109,7 @@ class Run(Search, Resumable):
     cost = models.DecimalField(max_digits=20, decimal_places=12, null=True, blank=True, default=0)
 
     class Meta:
+        app_label = "finders"
         ordering = ["-id"]
         indexes = [
             models.Index(name="run_active", fields=["held_at"], condition=models.Q(status__in=["queued", "running"]))
@@ -59,6 +120,15 @@ class Run(Search, Resumable):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def kind(self) -> RunKind["Run"]:
+        """The run's tools and storage. Every stored run is a finder's."""
+        return KINDS["finder"](self)
+
+    @property
+    def goal(self) -> Goal:
+        return self.goal_for(self.kind.answer_type)
 
     @property
     def cause(self) -> Cause:
@@ -94,6 +164,24 @@ class Run(Search, Resumable):
         self.ended_by = endings.get(status, "")
 
 
+class Turn(models.Model):
+    """One step of a run. It is saved when asked and again as it is answered; `record` is a `TurnRecord`."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="turns", db_index=False)
+    number = models.PositiveIntegerField()
+    done = models.BooleanField(default=False)
+    record = models.JSONField()
+    revision = models.PositiveIntegerField()
+
+    class Meta:
+        app_label = "finders"
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(name="turn_number_in_run", fields=["run", "number"])]
+
+    def __str__(self) -> str:
+        return f"Turn {self.number}"
+
+
 class AudienceLink(models.Model):
     """Lets anyone who has it watch one run. Only its hash is stored, and revoking deletes it."""
 
@@ -101,6 +189,9 @@ class AudienceLink(models.Model):
     digest = models.CharField(unique=True, editable=False)
     created_by = models.CharField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        app_label = "finders"
 
     def __str__(self) -> str:
         return f"Link to {self.run}"

@@ -1,0 +1,198 @@
+"""A finder as a kind of run: the rows that each move and judgement leaves, and the way back from them to a history."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+from django.db import connection
+from django.db.models import Count
+
+from agents import documents
+from agents.finders import estimates, results
+from agents.finders.artifacts import DOCUMENT, FILE, FOLDER, STATEMENT, Document, File, Folder, StoredFile, in_context
+from agents.finders.models import Blob, Run, RunDocument, RunFile, RunStatement
+from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
+from agents.runs.kinds import RunKind
+from agents.runs.page import render_part
+from agents.runs.records import MoveRecord
+from agents.thinker.artifacts import AnyArtifact, Value
+from agents.thinker.history import History, Judgement, Move
+from agents.thinker.offers import Candidates, Tools
+from decisions.models import Verdict
+from decisions.questions import YES
+
+BATCH = 2000
+ANSWERS_ON_THE_PAGE = 100
+
+
+class FinderRun(RunKind[Run]):
+    answer_type = STATEMENT
+    purpose = "finder"
+    title = "A finder"
+    template = "finders/run.html"
+
+    def tools(self) -> Tools:
+        first_turn = self.run.turns.values_list("record", flat=True).first()
+        # A record that names no tools is from when PDFs alone had a reader of their own.
+        began_with = first_turn.get("tools", [ReadPdfTool.name]) if first_turn else None
+        return finder_tools(_load_blob, pdf=self.run.pdf, readers=began_with)
+
+    def restore_history(self) -> History:
+        """Uses the stored text and statements, because a newer version might read or split a file differently."""
+        whole_turns = self.run.turns.filter(done=True)
+        last_whole_turn = whole_turns.count()
+        files = {file.name: file for file in self.run.files.all()}
+        stored = (StoredFile(file.name, file.byte_count, file.blob_id, file.problem) for file in files.values())
+        history = History(Folder(tuple(stored)))
+        readings = {document.pk: document.reading for document in RunDocument.objects.filter(file__run=self.run)}
+        statements = defaultdict(list)
+        for row in self.run.statements.iterator(BATCH):
+            statements[row.file_id].append(
+                documents.Statement(row.text, row.start, row.end, row.line, row.plain, row.heading)
+            )
+            # A turn that was cut short must be planned as it was before, so its judgements are left out.
+            if row.judged_turn and row.judged_turn <= last_whole_turn:
+                history.judgements[str(row)] = Judgement(tuple(row.conditions), row.screened)
+
+        def made_from(source: Value) -> Sequence[Value]:
+            if isinstance(source, Folder):
+                return [File(one, files[one.name].kind, files[one.name].first_words) for one in source.files]
+            file_id = files[source.label].pk
+            if isinstance(source, File):
+                return [Document(source, readings[file_id])]
+            return in_context(statements[file_id])
+
+        inputs: dict[str, AnyArtifact] = {artifact.id: artifact for artifact in history.artifacts[FOLDER]}
+        for history.turns, moves in whole_turns.values_list("number", "record__moves"):
+            for move in moves:
+                source = inputs[move["input"]]
+                values = made_from(source.value) if move["produced"] else []
+                produced = history.numbered(values, values[0].type) if values else ()
+                history.add(Move(history.turns, move["tool"], source, produced, move["refusal"]))
+                inputs |= {artifact.id: artifact for artifact in produced if artifact.value.type in (FILE, DOCUMENT)}
+        return history
+
+    def save_moves(self, moves: Sequence[Move]) -> None:
+        """Goes by the type of the tool's input, so that a new reader needs nothing here."""
+        if moves[0].input.value.type == FOLDER:
+            _save_listing(self.run, moves[0])
+            return
+        files = {file.name: file for file in self.run.files.filter(name__in=[one.input.value.label for one in moves])}
+        save = _save_reading if moves[0].input.value.type == FILE else _save_split
+        for move in moves:
+            file = files[move.input.value.label]
+            file.refusal, file.revision = move.refusal, self.run.revision
+            save(file, move)
+            file.save(update_fields=["state", "refusal", "opened_turn", "split_turn", "revision"])
+
+    def save_judgements(self, judgements: Mapping[int, Judgement], *, turn: int, call_id: int) -> None:
+        run = self.run
+        statements = list(run.statements.filter(number__in=judgements))
+        for statement in statements:
+            judgement = judgements[statement.number]
+            accepted = judgement.probability >= run.threshold
+            if accepted or (statement.probability is not None and statement.probability >= run.threshold):
+                run.answer_revision = run.revision
+            statement.probability, statement.screened = judgement.probability, judgement.screened
+            statement.conditions = list(judgement.conditions)
+            statement.judged_turn = statement.judged_turn or turn
+            statement.verdict = Verdict(
+                call_id=call_id,
+                question=str(statement),
+                choice=YES,
+                probability=judgement.probability,
+                threshold=run.threshold,
+                accepted=accepted,
+                screened=judgement.screened,
+                followed="put in the answer" if accepted else "left out",
+            )
+        Verdict.objects.bulk_create(statement.verdict for statement in statements if statement.verdict)
+        # An upsert, because bulk_update builds a CASE for every row and column.
+        RunStatement.objects.bulk_create(
+            statements,
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["probability", "conditions", "screened", "judged_turn", "verdict"],
+        )
+
+    def expected_judgements(self, history: History, candidates: Candidates) -> float:
+        return estimates.statements_expected(history, candidates)
+
+    def seconds_left(self, judged: int, expected: float) -> float:
+        return estimates.seconds_left(self.run, judged, expected)
+
+    def name_inputs(self, moves: Sequence[MoveRecord]) -> str:
+        if len(moves) > 1:
+            return FILE.count(len(moves))
+        return "the folder" if moves[0]["tool"] == ListFolderTool.name else moves[0]["label"].rpartition("/")[2]
+
+    def page_parts(self, since: int | None) -> dict[str, str]:
+        run, files = self.run, self.run.files.all()
+        files = files if since is None else files.filter(revision__gt=since, revision__lte=run.revision)
+        # While the run goes on, the summary leaves these out, and counting them for each update would be wasted.
+        totals = {} if run.active else {"coverage": self.coverage, "counts": results.statement_counts(run)}
+        return {
+            "files": render_part("finders/files.html", {"files": files}),
+            "answer": _render_answer(run) if since is None or run.answer_revision > since else "",
+            "summary": render_part(
+                "finders/summary.html", {"run": run, "warnings": results.warnings_of(run), **totals}
+            ),
+        }
+
+    @property
+    def coverage(self) -> results.Coverage:
+        return results.coverage_of(self.run)
+
+
+def _load_blob(sha256: str) -> bytes:
+    """Returns a stored file's bytes, and gives the connection back, since a long stretch of parsing follows."""
+    try:
+        return bytes(Blob.objects.values_list("data", flat=True).get(pk=sha256))
+    finally:
+        connection.close()
+
+
+def _save_listing(run: Run, move: Move) -> None:
+    files = list(run.files.all())
+    for file, listed in zip(files, move.produced, strict=True):
+        file.kind, file.first_words = listed.value.kind, listed.value.first_words
+    RunFile.objects.bulk_create(
+        files, BATCH, update_conflicts=True, unique_fields=["id"], update_fields=["kind", "first_words"]
+    )
+
+
+def _save_reading(file: RunFile, move: Move) -> None:
+    file.opened_turn = move.turn
+    file.state = RunFile.State.REFUSED if move.refusal else RunFile.State.READ
+    for document in move.produced:
+        reading = document.value.reading
+        RunDocument.objects.create(
+            file=file,
+            text=reading.text,
+            blocks=reading.blocks,
+            unread=reading.unread,
+            english=documents.looks_english(reading.text),
+        )
+
+
+def _save_split(file: RunFile, move: Move) -> None:
+    file.split_turn = None if move.refusal else move.turn
+    rows = (
+        RunStatement(run_id=file.run_id, file=file, number=statement.number, **asdict(statement.value.slice))
+        for statement in move.produced
+    )
+    RunStatement.objects.bulk_create(rows, BATCH)
+
+
+def _render_answer(run: Run) -> str:
+    found = results.answer_of(run)
+    shown = sorted(found[:ANSWERS_ON_THE_PAGE], key=lambda statement: statement.number)
+    # The rest are not quoted, but playback still counts them and stars their files.
+    rest = found.exclude(pk__in=[statement.pk for statement in shown]).order_by()
+    places = rest.values_list("judged_turn", "file__number").annotate(Count("pk"))
+    unlisted = list(places) if len(shown) == ANSWERS_ON_THE_PAGE else []
+    more = sum(count for _, _, count in unlisted)
+    return render_part(
+        "finders/found.html", {"run": run, "statements": shown, "more": more, "unlisted": json.dumps(unlisted)}
+    )

@@ -1,0 +1,62 @@
+"""What a kind of run has to supply: its tools, the storage of what they make, and its own parts of the page."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from agents.runs.records import MoveRecord
+from agents.thinker.artifacts import ArtifactType
+from agents.thinker.history import History, Judgement, Move
+from agents.thinker.offers import Candidates, Tools
+
+Row = TypeVar("Row")
+
+
+class RunKind(ABC, Generic[Row]):
+    """Wraps one run's row; `run.kind` gives it. The methods that save are called in the turn's transaction."""
+
+    answer_type: ClassVar[ArtifactType]
+    # The purpose of its calls on the ledger, and what an error calls it, such as "A finder".
+    purpose: ClassVar[str]
+    title: ClassVar[str]
+    # It extends runs/run.html.
+    template: ClassVar[str]
+
+    def __init__(self, run: Row) -> None:
+        self.run = run
+
+    @abstractmethod
+    def tools(self) -> Tools:
+        """Returns the run's tools. Once it has begun they must stay the same, whatever has been installed since."""
+
+    @abstractmethod
+    def restore_history(self) -> History:
+        """Returns the history up to the last whole turn, from what was saved and without running any tool."""
+
+    @abstractmethod
+    def save_moves(self, moves: Sequence[Move]) -> None:
+        """Saves what one turn's tool made or refused."""
+
+    @abstractmethod
+    def save_judgements(self, judgements: Mapping[int, Judgement], *, turn: int, call_id: int) -> None:
+        """Saves one call's judgements, which are keyed by the number of the artifact."""
+
+    @abstractmethod
+    def expected_judgements(self, history: History, candidates: Candidates) -> float:
+        """Guesses how many artifacts the whole run will judge. It may not use the database."""
+
+    @abstractmethod
+    def seconds_left(self, judged: int, expected: float) -> float:
+        """Guesses how much longer the run will take."""
+
+    @abstractmethod
+    def name_inputs(self, moves: Sequence[MoveRecord]) -> str:
+        """Says in a few words what a turn's tool ran on, for the list of turns."""
+
+    @abstractmethod
+    def page_parts(self, since: int | None) -> dict[str, str]:
+        """Renders the parts of `template`, by name, that changed after revision `since`. None asks for all."""
+
+
+# Each kind adds itself, by name, when its app is ready.
+KINDS: dict[str, type[RunKind[Any]]] = {}

@@ -1,0 +1,62 @@
+"""The live page of a run, and what an operator can do from it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.access import Need, SignedInRequest, active_agent_for
+from agents.background.models import WrongStatus
+from agents.runs.models import Run
+from agents.runs.page import page_context
+from agents.runs.viewers import make_link, revoke_link, run_for, viewer_of
+from decisions.routing import builtin_status
+
+
+@require_safe
+@never_cache
+def run_page(request: HttpRequest, **which: Any) -> HttpResponse:
+    viewer = viewer_of(request.user, **which)
+    context = page_context(viewer.run, audience=viewer.audience) | {"model": builtin_status()}
+    return viewer.render(request, viewer.run.kind.template, context)
+
+
+@require_POST
+def cancel(request: SignedInRequest, run_id: int) -> HttpResponse:
+    return act_and_redirect(request, run_for(request.user, run_id, Need.OPERATE), Run.cancel)
+
+
+@require_POST
+def resume(request: SignedInRequest, run_id: int) -> HttpResponse:
+    run = run_for(request.user, run_id)
+    active_agent_for(request.user, run.agent.slug)
+    return act_and_redirect(request, run, Run.resume)
+
+
+@never_cache
+def share(request: SignedInRequest, run_id: int) -> HttpResponse:
+    run, link = run_for(request.user, run_id, Need.OPERATE), None
+    if request.method == "POST":
+        link = request.build_absolute_uri(make_link(run, by=request.user))
+    return render(request, "runs/share.html", {"run": run, "link": link, "links": run.links.order_by("pk")})
+
+
+@require_POST
+def revoke(request: SignedInRequest, run_id: int, link_id: int) -> HttpResponse:
+    revoke_link(run_for(request.user, run_id, Need.OPERATE), link_id, by=request.user)
+    messages.success(request, "The link is revoked, and everyone watching through it has been disconnected.")
+    return redirect("run-share", run_id)
+
+
+def act_and_redirect(request: HttpRequest, run: Run, action: Callable[[Run], None], *, to: str = "") -> HttpResponse:
+    """Applies an action to a run. If the run's status forbids it, goes back to the run's page and says so."""
+    try:
+        action(run)
+    except WrongStatus as error:
+        messages.error(request, str(error))
+        return redirect(run)
+    return redirect(to or run)
