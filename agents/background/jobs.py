@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.manager import JobManager
-from procrastinate.tasks import Task
 
 # A worker swaps the app's connector for a pool of its own, which would commit the job apart from the caller's work.
 _in_djangos_transaction = JobManager(DjangoConnector())
@@ -22,7 +21,3 @@ class Job(NamedTuple):
         """Queues the job if and when the current transaction commits."""
         task = app.configure_task(self.task, allow_unknown=False, lock=self.lock)
         _in_djangos_transaction.defer_job(task.make_new_job(**self.arguments))
-
-
-def defer(task: Task[Any, Any, Any], *, lock: str | None = None, **arguments: Any) -> None:
-    Job(task.name, arguments, lock).enqueue()
