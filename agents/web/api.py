@@ -1,16 +1,15 @@
-"""What every API route shares: token authentication, the shapes of errors, and text that can be stored."""
+"""What every API route shares: token authentication, and the shapes of bodies and errors."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpRequest
 from ninja import Schema
 from ninja.errors import HttpError, ValidationError
 from ninja.security import HttpBearer
-from pydantic import AfterValidator, ConfigDict
+from pydantic import ConfigDict
 
 from agents.access import SignedInRequest
 from agents.models import Token
-from decisions.providers.strict_json import UNSTORABLE
 
 
 class TokenRequest(SignedInRequest):
@@ -48,12 +47,3 @@ def invalid(errors: dict[str, Any]) -> ValidationError:
             for message in ([messages] if isinstance(messages, str) else messages)
         ]
     )
-
-
-def _storable(text: str) -> str:
-    if UNSTORABLE.search(text):
-        raise ValueError("must not hold a NUL or half a surrogate pair")
-    return text
-
-
-Text = Annotated[str, AfterValidator(_storable)]
