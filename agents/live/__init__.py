@@ -8,9 +8,8 @@ changes are read from the database, so a lost announcement only delays them.
 To make a page live, write a `Feed` and route a socket to `RevisionConsumer.as_asgi(feed=...)`.
 """
 
-from agents.live.channel_groups import LiveConsumer
 from agents.live.consumer import NOT_ALLOWED, RevisionConsumer
 from agents.live.feeds import Feed, Visitor
 from agents.live.listener import EVERYONE, announce
 
-__all__ = ["EVERYONE", "NOT_ALLOWED", "Feed", "LiveConsumer", "RevisionConsumer", "Visitor", "announce"]
+__all__ = ["EVERYONE", "NOT_ALLOWED", "Feed", "RevisionConsumer", "Visitor", "announce"]

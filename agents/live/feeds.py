@@ -3,17 +3,17 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 
 from agents.access import Person
+from agents.live.admission import admit_all
 from decisions.database import in_db_thread
 
 
@@ -59,8 +59,9 @@ class Feed(ABC, Generic[Row, Variant]):
     @abstractmethod
     def admit(self, row: Row, visitor: Visitor) -> Variant:
         """
-        Applies the page's access rule, raising Http404 or PermissionDenied. It runs before every update. Returns
-        whatever about the visitor affects the HTML; visitors with equal variants share one rendering.
+        Applies the page's access rule, raising Http404 or PermissionDenied. Returns whatever about the visitor affects
+        the HTML; visitors with equal variants share one rendering. It must itself query anything that can change
+        its answer, and not take that from `row`; see `admission`.
         """
 
     @abstractmethod
@@ -116,10 +117,8 @@ class _Batch:
     def _answer(self) -> dict[tuple[Visitor, int], Update]:
         """Leaves out the requests of visitors who are refused."""
         row = self.feed.read(self.row_id)
-        variants = {}
-        for visitor in {visitor for visitor, _ in self.requests}:
-            with suppress(Http404, PermissionDenied):
-                variants[visitor] = self.feed.admit(row, visitor)
+        visitors = {visitor for visitor, _ in self.requests}
+        variants = admit_all((self.feed, self.row_id), visitors, partial(self.feed.admit, row))
 
         @cache
         def update(since: int, variant: Hashable) -> Update:
