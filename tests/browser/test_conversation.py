@@ -1,6 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.agents.conversations.talking import EVERYTHING_ON, Models, configure
+from agents.conversations import deletion, memories
+from agents.conversations.rendering import PAGE
+from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure
 from tests.support.browser import sign_in
 
 
@@ -47,3 +49,20 @@ def test_a_room_shows_its_decisions_live_and_says_why(page, worker, decision_mod
     live = thread.text_content()
     page.reload()
     assert thread.text_content().split() == live.split()
+
+
+def test_a_long_page_keeps_its_first_message_through_a_deletion(page, operator):
+    chat = Talk(operator)
+    for number in range(PAGE + 5):
+        chat.send(f"Number {number}.")
+    remembered = memories.remember_by_hand(chat.conversation, "The code is quince", person="Ana", user=operator)
+    sign_in(page, operator)
+    page.goto(chat.conversation.get_absolute_url())
+    shown = page.locator("#thread > article")
+    chat.send("One more.")
+    expect(shown).to_have_count(PAGE + 1)
+    deletion.delete_memory(remembered.memory, user=operator)
+    expect(page.get_by_text("quince")).to_have_count(0)
+    expect(shown).to_have_count(PAGE)
+    expect(shown.first).to_contain_text("Number 6.")
+    expect(shown.last).to_contain_text("One more.")
