@@ -1,18 +1,20 @@
 """Database work from async code: the ORM in a thread, and single statements for what every call waits on."""
 
 import asyncio
-import atexit
 import select
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, wraps
+from contextlib import suppress
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import psycopg
 from asgiref.sync import sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
-from psycopg_pool import ConnectionPool
+from psycopg_pool import AsyncConnectionPool
+
+from decisions.loops import one_per_loop
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,7 +29,6 @@ LONGEST_WAIT_SECONDS = 10
 LONGEST_IDLE_SECONDS = 60
 
 _threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
-_statement_threads = ThreadPoolExecutor(max_workers=STATEMENT_CONNECTIONS, thread_name_prefix="statement")
 
 
 def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
@@ -53,27 +54,26 @@ async def fetch_row(sql: str, parameters: Sequence[Any]) -> tuple[Any, ...] | No
     """
     Runs one SQL statement as a transaction of its own, and returns its first row. Raises Django's errors.
 
-    It has a pool apart from the ORM's, on which statements are prepared once and have a time limit.
+    It needs no thread, and has a pool apart from the ORM's, on which statements are prepared and have a time limit.
     """
-    pool, deadline = _statement_pool(), time.monotonic() + LONGEST_WAIT_SECONDS
-
-    def run() -> tuple[Any, ...] | None:
+    pool = _statement_pool()
+    if pool.closed:
+        await pool.open()
+    try:
         while True:
-            with pool.connection(timeout=deadline - time.monotonic()) as pooled:
+            async with pool.connection(timeout=LONGEST_WAIT_SECONDS) as pooled:
                 if pooled.seems_alive():
                     pooled.last_used = time.monotonic()
-                    return pooled.execute(sql, parameters, prepare=True).fetchone()
+                    cursor = await pooled.execute(sql, parameters, prepare=True)
+                    return await cursor.fetchone()
                 # The pool replaces it. The pool's own check would cost a round trip, and pause after each failure.
-                pooled.close()
-
-    try:
-        return await asyncio.get_running_loop().run_in_executor(_statement_threads, run)
+                await pooled.close()
     except psycopg.Error:
         with connection.wrap_database_errors:
             raise
 
 
-class _PooledConnection(psycopg.Connection[tuple[Any, ...]]):
+class _PooledConnection(psycopg.AsyncConnection[tuple[Any, ...]]):
     last_used: float | None = None
 
     def seems_alive(self) -> bool:
@@ -84,20 +84,27 @@ class _PooledConnection(psycopg.Connection[tuple[Any, ...]]):
         return not idle and not socket.poll(0)
 
 
-@cache
-def _statement_pool() -> ConnectionPool[_PooledConnection]:
+def _new_pool() -> AsyncConnectionPool[_PooledConnection]:
     parameters = connection.get_connection_params()
     for only_for_the_orm in ("context", "cursor_factory", "prepare_threshold"):
         del parameters[only_for_the_orm]
     parameters["options"] = f"{parameters.get('options', '')} -c statement_timeout={STATEMENT_TIMEOUT_MS}"
-    pool = ConnectionPool(
+    return AsyncConnectionPool(
         connection_class=_PooledConnection,
         kwargs=parameters | {"autocommit": True},
         min_size=0,
         max_size=STATEMENT_CONNECTIONS,
         # Left to go on trying, the pool's pauses grow with an outage and last for minutes after it.
         reconnect_timeout=2,
-        open=True,
+        open=False,
     )
-    atexit.register(pool.close)
-    return pool
+
+
+async def _close_pool(pool: AsyncConnectionPool[_PooledConnection]) -> None:
+    """Closes a pool as its loop ends. Its workers are cancelled by then, which stops `close` before the connections."""
+    await pool.drain()
+    with suppress(asyncio.CancelledError):
+        await pool.close()
+
+
+_statement_pool = one_per_loop(_new_pool, _close_pool)

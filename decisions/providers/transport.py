@@ -12,14 +12,13 @@ import httpx
 
 from decisions.errors import CallFailed, ErrorKind
 from decisions.limits import MAX_RESPONSE_BYTES
+from decisions.loops import one_per_loop
 from decisions.providers.strict_json import encode as encode  # Its released home.
 
 # Shorter than this, a key is a placeholder such as "none", and blanking it would garble honest replies.
 SHORTEST_REAL_KEY = 8
 MOST_IDLE_CLIENTS = 32
 
-# Connections belong to an event loop, so each loop has its own idle clients, and a task that closes them at its end.
-_idle_clients: dict[asyncio.AbstractEventLoop, tuple[list[httpx.AsyncClient], asyncio.Task[None]]] = {}
 _tls = httpx.create_ssl_context()
 
 
@@ -114,27 +113,23 @@ def _failure_for(status: int, body: bytes) -> CallFailed:
 @asynccontextmanager
 async def _borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
     """Lends a client to one exchange. A shared one would poll all its connections for each request, and slow down."""
-    loop = asyncio.get_running_loop()
-    if loop not in _idle_clients:
-        _idle_clients[loop] = [], loop.create_task(_close_clients_with_loop())
-    idle, closer = _idle_clients[loop]
+    idle = _idle_clients()
     client = idle.pop() if idle else _new_client()
     try:
         yield client
     finally:
-        if len(idle) < MOST_IDLE_CLIENTS and not closer.cancelling():
+        if len(idle) < MOST_IDLE_CLIENTS:
             idle.append(client)
         else:
             await client.aclose()
 
 
-async def _close_clients_with_loop() -> None:
-    """Waits to be cancelled, as every task is when its loop ends, and then closes that loop's idle clients."""
-    try:
-        await asyncio.Future()
-    except asyncio.CancelledError:
-        for client in _idle_clients.pop(asyncio.get_running_loop())[0]:
-            await client.aclose()
+async def _close_clients(clients: list[httpx.AsyncClient]) -> None:
+    while clients:
+        await clients.pop().aclose()
+
+
+_idle_clients = one_per_loop(list[httpx.AsyncClient], _close_clients)
 
 
 def _new_client() -> httpx.AsyncClient:

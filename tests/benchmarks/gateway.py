@@ -10,6 +10,7 @@ They take turns in short rounds, so that whatever else the machine is doing weig
 
 import asyncio
 import json
+import time
 from collections import Counter, defaultdict
 from statistics import median
 
@@ -18,6 +19,7 @@ from tests.support.installation import free_port
 
 LATENCY_ROUNDS, CALLS_IN_A_ROUND = 30, 20
 LOAD_ROUNDS, CLIENTS, CALLS_OF_A_CLIENT = 6, 16, 12
+PAUSED_ROUNDS, PAUSE_SECONDS = 15, 1
 MASTER_KEY = "sk-only-for-this-benchmark"
 
 
@@ -32,6 +34,7 @@ def main(litellm=None):
         for target, _ in gateways.values():
             asyncio.run(target.seconds_for_all(clients=CLIENTS, each=4))
         compare_latency(direct, {name: target for name, (target, _) in gateways.items()})
+        compare_after_a_pause({name: target for name, (target, _) in gateways.items()})
         compare_throughput(site, gateways)
         site.check_recorded(gateways["Meshsite"][0].answered)
         assert site.provider_calls() == direct.answered + sum(target.answered for target, _ in gateways.values())
@@ -63,7 +66,18 @@ def compare_latency(direct, targets):
         report(f"{name}, one client", spread(times[name]) + (f", adds {ms(added[name])}" if name in added else ""))
     if "LiteLLM" in added:
         ratio = added["Meshsite"] / added["LiteLLM"]
-        report("Median latency added", f"{ratio:.2f} of LiteLLM's", "at most 1, aiming for 0.5", ratio <= 1)
+        report("Median latency added", f"{ratio:.2f} of LiteLLM's", "at most 0.55, aiming for 0.33", ratio <= 0.55)
+
+
+def compare_after_a_pause(targets):
+    """Meshsite reuses a busy client's access check for up to a second, so a client that calls seldom pays more."""
+    times = defaultdict(list)
+    for _ in range(PAUSED_ROUNDS):
+        for name, target in targets.items():
+            time.sleep(PAUSE_SECONDS)
+            times[name] += asyncio.run(target.seconds_for(1))
+    for name in times:
+        report(f"{name}, one call after a pause", spread(times[name]))
 
 
 def compare_throughput(site, gateways):
@@ -80,4 +94,4 @@ def compare_throughput(site, gateways):
         report(f"{name}, {CLIENTS} clients", figure + more)
     if "LiteLLM" in gateways:
         ratio = seconds["LiteLLM"] / seconds["Meshsite"]
-        report("Calls a second", f"{ratio:.2f} times LiteLLM's", "at least 1.5", ratio >= 1.5)
+        report("Calls a second", f"{ratio:.2f} times LiteLLM's", "at least 2, aiming for 5", ratio >= 2)
