@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from decisions.builtin import limits as builtin
+from decisions import builtin_limits as builtin
 from decisions.questions import Choice, Question, Questions, Score
 
 DEADLINE_SECONDS = 4.0

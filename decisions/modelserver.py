@@ -1,17 +1,12 @@
 """Loads the built-in model when the settings call for it, and records its address and status in the database."""
 
 import logging
-import os
-import subprocess
-import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import timedelta
 
-from django.core.management import CommandError
 from django.db import Error as DatabaseError
 from django.db import connection
 from django.db.models.functions import Now
@@ -119,25 +114,3 @@ def _surviving_outage() -> Iterator[None]:
     finally:
         with suppress(DatabaseError):
             connection.close()
-
-
-@contextmanager
-def builtin_model_running() -> Iterator[None]:
-    """For a command that needs decisions while no site is being served. The model may still be loading in the block."""
-    if not DecisionSettings.load().uses_builtin or BuiltinServer.objects.current():
-        yield
-        return
-    command = [sys.executable, "-m", "meshsite", "modelserver", "--port", "0"]
-    environment = {**os.environ, "MESHSITE_LIFELINE": "1"}
-    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
-        try:
-            while not BuiltinServer.objects.current():
-                if child.poll() is not None:
-                    raise CommandError("The built-in model stopped as it was starting.")
-                time.sleep(0.1)
-            yield
-        finally:
-            child.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(2 * SECONDS_TO_STOP)
-            child.kill()

@@ -13,8 +13,8 @@ import psycopg
 from django.core.management import ManagementUtility, get_commands
 from django.db import OperationalError
 
-from meshsite.database import database_ready, migration_lock, private_cluster
 from meshsite.home import InstallationError
+from meshsite.postgres.database import database_ready, migration_lock, private_cluster
 from meshsite.processes.lifeline import follow_parent
 
 OWN_COMMANDS = {

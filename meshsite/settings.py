@@ -3,8 +3,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from meshsite.database import database_settings
 from meshsite.home import home, secret_key
+from meshsite.postgres.database import database_settings
 from meshsite.proxies import proxy_networks
 
 PACKAGE = Path(__file__).resolve().parent
@@ -75,9 +75,6 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "meshsite.urls"
 ASGI_APPLICATION = "meshsite.asgi.application"
-# Groups only fan a wake-up out inside one process; PostgreSQL carries it between processes.
-# A socket catches up on everything when it wakes, so it needs no more than one waiting.
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 1}}}
 
 TEMPLATES = [
     {

@@ -57,14 +57,14 @@ class ListFolderTool(Tool[Folder]):
 
 
 @dataclass(frozen=True)
-class Reader(Tool[File]):
+class FileReader(Tool[File]):
     """A tool that reads a file into a document. A subclass gives its `name`, `description`, `can_read` and `read`."""
 
     question = "Which title is on the topic of `objective`?"
     takes, gives = FILE, DOCUMENT
     load: Load
     # A file is read once, so it is not offered to this reader if one of these can read it.
-    leaves_to: tuple["Reader", ...] = field(default=(), kw_only=True)
+    leaves_to: tuple["FileReader", ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def can_read(self, file: File) -> bool: ...
@@ -87,8 +87,8 @@ class Reader(Tool[File]):
             raise Refused(str(error)) from None
 
 
-_special_readers: list[type[Reader]] = []
-R = TypeVar("R", bound=Reader)
+_special_readers: list[type[FileReader]] = []
+R = TypeVar("R", bound=FileReader)
 
 
 def special_reader(reader: type[R]) -> type[R]:
@@ -98,7 +98,7 @@ def special_reader(reader: type[R]) -> type[R]:
 
 
 @dataclass(frozen=True)
-class ReadDocumentTool(Reader):
+class ReadDocumentTool(FileReader):
     """Reads text, mail, web pages and Office files, and refuses whatever no other reader takes."""
 
     name = "read_document"
@@ -113,7 +113,7 @@ class ReadDocumentTool(Reader):
 
 
 @special_reader
-class ReadPdfTool(Reader):
+class ReadPdfTool(FileReader):
     name = "read_pdf"
     description = "Read a PDF"
 
@@ -127,7 +127,7 @@ class ReadPdfTool(Reader):
 class SplitStatementsTool(Tool[Document]):
     name = "split_statements"
     description = "Split an open document into statements"
-    question = Reader.question
+    question = FileReader.question
     takes, gives = DOCUMENT, STATEMENT
 
     def run(self, artifact: Artifact[Document]) -> list[Statement]:
@@ -136,7 +136,7 @@ class SplitStatementsTool(Tool[Document]):
 
 def finder_tools(load: Load, *, pdf: bool, readers: Container[str] | None = None) -> list[Tool[Any]]:
     """Returns a finder's tools in the order of their work. `readers` limits the special readers to those it names."""
-    special: tuple[Reader, ...] = ()
+    special: tuple[FileReader, ...] = ()
     for reader in _special_readers:
         if (pdf or reader is not ReadPdfTool) and (readers is None or reader.name in readers):
             special += (reader(load, leaves_to=special),)

@@ -27,19 +27,11 @@ def add_gateway_routes(document: dict[str, Any]) -> None:
     document["components"]["schemas"] |= schemas["$defs"]
     ask = _operation("system_one", "Ask through the agent's route", SystemOneReply, [402, 409, 413, 502, 503, 504])
     ask["description"] = "The call goes onto the agent's ledger, and the `X-Meshsite-Call-Id` header names its row."
-    body = {"schema": _released_request_schema(), "example": EXAMPLE}
+    body = {"schema": request_schema(), "example": EXAMPLE}
     ask["requestBody"] = {"required": True, "content": {"application/json": body}}
     models = _operation("served_models", "The model on the agent's route", ServedModels, [409, 502, 503, 504])
     document["paths"]["/api/agents/{slug}/v1/systemone"] = {"post": ask}
     document["paths"]["/api/agents/{slug}/v1/models"] = {"get": models}
-
-
-def _released_request_schema() -> Any:
-    """Returns the request's schema, with a `noul`'s criteria as released: one nullable object, and not a union."""
-    schema = request_schema()
-    noul = schema["properties"]["questions"]["additionalProperties"]["oneOf"][-1]["properties"]
-    noul["criteria"] = noul["criteria"]["anyOf"][0] | {"type": ["object", "null"]}
-    return schema
 
 
 def _operation(name: str, summary: str, reply: type[BaseModel], errors: list[int]) -> dict[str, Any]:

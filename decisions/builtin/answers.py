@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from decisions.builtin import prompts
-from decisions.builtin.limits import MAX_LETTERED, SHORTLIST
-from decisions.builtin.model import Call, Model
+from decisions.builtin.model import Model, ModelUse
 from decisions.builtin.parts import Excerpt, State, flatten
+from decisions.builtin_limits import MAX_LETTERED, SHORTLIST
 from decisions.providers.systemone import SystemOneRequest, answer_document
 from decisions.questions import NO, YES, Answer, Choice, Question, Score, YesNo
 
@@ -31,7 +31,7 @@ COSINE_SHARPNESS = 10
 async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
     state = State(request.state)
     async with asyncio.TaskGroup() as tasks:
-        call = Call(model, tasks)
+        call = ModelUse(model, tasks)
         pending = {}
         for name, question in request.asked().questions.items():
             pending[name] = tasks.create_task(_answer(call, state, question))
@@ -40,7 +40,7 @@ async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
     return {"model": model.name, "answers": answers, "usage": call.usage()}
 
 
-async def _answer(call: Call, state: State, question: Question) -> dict[str, Any]:
+async def _answer(call: ModelUse, state: State, question: Question) -> dict[str, Any]:
     excerpt = state.excerpt_for(question.instructions)
     left_out: dict[str, float] = {}
     match question:
@@ -57,7 +57,7 @@ async def _answer(call: Call, state: State, question: Question) -> dict[str, Any
     return answer_document(question, found) | ({"screened_options": list(left_out)} if left_out else {})
 
 
-async def _screen(call: Call, text: str, topic: str) -> Answer | None:
+async def _screen(call: ModelUse, text: str, topic: str) -> Answer | None:
     """Answers "no" without a pass of the reader for a short text that is far from the topic, and else gives None."""
     if not (topic := flatten(topic)):
         return None
@@ -68,7 +68,7 @@ async def _screen(call: Call, text: str, topic: str) -> Answer | None:
     return _yes_or_no(SCREENED_PROBABILITY * math.exp(COSINE_SHARPNESS * (cosine - NEAR_TOPIC)), screened=True)
 
 
-async def _noul(call: Call, excerpt: Excerpt, question: YesNo) -> Answer:
+async def _noul(call: ModelUse, excerpt: Excerpt, question: YesNo) -> Answer:
     """Has the reader answer a yes/no question, from its instructions, its criteria or both."""
     true, false = flatten(question.yes), flatten(question.no)
     if true and false and not excerpt.question:
@@ -82,7 +82,7 @@ async def _noul(call: Call, excerpt: Excerpt, question: YesNo) -> Answer:
     return _yes_or_no(softmax([sign * reading.margin, 0])[0], cached=cached)
 
 
-async def _choice(call: Call, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
+async def _choice(call: ModelUse, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
     """Has the reader weigh the shortlist, and shares a little probability among the options that were left out."""
     shortlist = [name for name in texts if name not in left_out]
     weights, cached = await _weigh(call, excerpt, [texts[name] for name in shortlist])
@@ -96,7 +96,7 @@ async def _choice(call: Call, excerpt: Excerpt, texts: dict[str, str], left_out:
     return _likeliest({name: found[name] for name in texts}, cached=cached)
 
 
-async def _left_out(call: Call, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
+async def _left_out(call: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
     """Returns the options that miss the shortlist, each with its cosine similarity to the text."""
     if len(texts) <= SHORTLIST:
         return {}
@@ -107,7 +107,7 @@ async def _left_out(call: Call, excerpt: Excerpt, texts: dict[str, str]) -> dict
     return {name: cosine for name, cosine in cosines.items() if name not in shortlist}
 
 
-async def _weigh(call: Call, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
+async def _weigh(call: ModelUse, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
     """Returns the reader's probability for each option, and whether the cache gave them all."""
     if len(options) == 1:
         return [1.0], False

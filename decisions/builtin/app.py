@@ -14,8 +14,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from decisions.builtin import schema
-from decisions.builtin.limits import MAX_REQUEST_BYTES
 from decisions.builtin.service import Service
+from decisions.builtin_limits import MAX_REQUEST_BYTES
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import os
 
 from decisions.builtin.errors import ModelUnavailable
 from decisions.builtin.prompts import Prompt
-from decisions.builtin.reader import Reader, Reading
+from decisions.builtin.reader import PassResult, Reader
 from decisions.builtin.screen import Embedding, Screen
 from decisions.builtin.sharing import SPARE_THREADS, SharedModel
 from decisions.builtin.store import Store
@@ -31,17 +31,17 @@ class Model:
         self.embeddings = SharedModel(screen.embed, cores, CACHED_EMBEDDINGS)
 
 
-class Call:
+class ModelUse:
     """One request's use of the model. It reads each distinct prompt once, and counts the tokens and passes."""
 
     def __init__(self, model: Model, tasks: asyncio.TaskGroup) -> None:
         self._model = model
         self._tasks = tasks
-        self._readings: dict[Prompt, asyncio.Task[tuple[Reading, bool]]] = {}
+        self._readings: dict[Prompt, asyncio.Task[tuple[PassResult, bool]]] = {}
         self._embeddings: dict[str, asyncio.Task[tuple[Embedding, bool]]] = {}
         self.truncated = False
 
-    async def read(self, *prompts: Prompt) -> tuple[list[Reading], bool]:
+    async def read(self, *prompts: Prompt) -> tuple[list[PassResult], bool]:
         """Returns the readings, and whether all of them came from the cache."""
         for prompt in prompts:
             if prompt not in self._readings:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from decisions.builtin.limits import MAX_TOKENS
+from decisions.builtin_limits import MAX_TOKENS
 from decisions.questions import PATH_STEP, part_at
 
 # No token is this long, so a text of this many characters is past the reader's limit anyway.

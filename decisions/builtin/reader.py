@@ -8,13 +8,13 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
-from decisions.builtin.limits import MAX_TOKENS
 from decisions.builtin.parts import MAX_CHARACTERS
 from decisions.builtin.prompts import ANSWER_WORDS, Prompt
+from decisions.builtin_limits import MAX_TOKENS
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class PassResult:
     """The result of one pass."""
 
     logits: tuple[float, ...]
@@ -43,13 +43,13 @@ class Reader:
             str(folder), compute_type="int8", inter_threads=replicas, intra_threads=1
         )
 
-    def read(self, prompt: Prompt) -> Reading:
+    def read(self, prompt: Prompt) -> PassResult:
         tokens, truncated = self._fit(prompt)
         (result,) = self._translator.translate_batch(
             [tokens], beam_size=1, max_decoding_length=1, return_logits_vocab=True
         )
         logits = np.array(result.logits[0][0]).ravel()[: len(ANSWER_WORDS)]
-        return Reading(tuple(logits.tolist()), len(tokens), truncated)
+        return PassResult(tuple(logits.tolist()), len(tokens), truncated)
 
     def _fit(self, prompt: Prompt) -> tuple[list[str], bool]:
         passage, question = self._tokens(prompt.passage), self._tokens(prompt.question)

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from decisions.builtin.limits import MAX_LEVELS, MAX_OPTIONS, MAX_QUESTIONS
 from decisions.builtin.parts import State, flatten
+from decisions.builtin_limits import MAX_LEVELS, MAX_OPTIONS, MAX_QUESTIONS
 from decisions.providers.systemone import AnyQuestionDocument, SystemOneRequest
 from decisions.questions import Choice, Score, YesNo
 

@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from decisions.builtin.limits import MAX_TOKENS
+from decisions.builtin_limits import MAX_TOKENS
 
 
 @dataclass(frozen=True, slots=True, eq=False)

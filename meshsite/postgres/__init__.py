@@ -1,1 +1,1 @@
-"""The private PostgreSQL that an installation runs when it is given no DATABASE_URL."""
+"""The installation's database: the private PostgreSQL that runs when there is no DATABASE_URL, and backups."""

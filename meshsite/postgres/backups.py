@@ -9,8 +9,8 @@ from pathlib import Path
 from django.db import connection
 from psycopg.conninfo import make_conninfo
 
-from meshsite.database import connection_parameters, migration_lock, private_cluster
 from meshsite.home import InstallationError
+from meshsite.postgres.database import connection_parameters, migration_lock, private_cluster
 
 SIGNATURE = b"PGDMP"
 

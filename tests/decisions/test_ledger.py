@@ -16,7 +16,7 @@ from decisions.errors import AuditError, CallFailed
 from decisions.models import Call, CallBody, DecisionSettings
 from decisions.questions import Choice
 from decisions.secrets import seal
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.decisions.asking import NEXT, STATE, ask
 
 

@@ -12,7 +12,8 @@ from decisions import modelserver
 from decisions.builtin.progress import ProgressDisplay
 from decisions.builtin.server import url_of
 from decisions.models import BuiltinServer, DecisionSettings
-from decisions.modelserver import AnnouncedModel, builtin_model_running
+from decisions.modelserver import AnnouncedModel
+from meshsite.processes.model import builtin_model_running
 from tests.support.builtin import SMALL_MODEL
 from tests.support.hub import TINY_MODEL, running_hub
 from tests.support.installation import Installation, eventually
@@ -22,7 +23,7 @@ REQUEST = {"state": "Hello.", "questions": {"q": {"type": "noul", "instructions"
 IN_THE_BLOCK = """
 import sys
 from decisions.models import BuiltinServer
-from decisions.modelserver import builtin_model_running
+from meshsite.processes.model import builtin_model_running
 with builtin_model_running():
     print(BuiltinServer.objects.current().url, flush=True)
     sys.stdin.read()

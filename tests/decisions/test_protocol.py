@@ -10,7 +10,7 @@ import pytest
 from decisions.errors import CallFailed
 from decisions.models import Call
 from decisions.questions import Choice, YesNo
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.decisions.asking import EFFORT, IS_TASK, NEXT, ask
 
 USAGE = {"input_tokens": 412, "output_tokens": 61}

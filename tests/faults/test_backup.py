@@ -8,7 +8,7 @@ from psycopg.conninfo import make_conninfo
 from agents.finders.results import run_object
 from decisions.models import CallBody, DecisionSettings
 from decisions.secrets import seal
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.faults.traps import sql
 from tests.support.browser import installation_on_test_database
 from tests.support.installation import Installation

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.support.installation import PATIENCE_SECONDS, eventually
 
 _numbers = itertools.count(1)

@@ -1,7 +1,7 @@
 import pytest
 
-from meshsite.database import database_running, database_settings
 from meshsite.home import InstallationError
+from meshsite.postgres.database import database_running, database_settings
 
 
 @pytest.fixture(autouse=True)

@@ -112,7 +112,8 @@ def _alternatives(document, schema):
         shared = {rule: value for rule, value in schema.items() if rule not in ("anyOf", "oneOf")}
         return [shared | one for member in union for one in _alternatives(document, member)]
     if isinstance(schema.get("type"), list):
-        return [schema | {"type": one} for one in schema["type"]]
+        # An object's rules say nothing about the null that may stand in its place.
+        return [{"type": one} if one == "null" else schema | {"type": one} for one in schema["type"]]
     return [schema]
 
 

@@ -9,7 +9,7 @@ from django.db import connection
 from playwright.sync_api import expect, sync_playwright
 from psycopg.conninfo import make_conninfo
 
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.support import chromium
 from tests.support.cast import PASSWORD
 from tests.support.installation import Installation

@@ -7,9 +7,9 @@ from django.core.management import call_command
 from django.db import connection, connections
 
 from decisions.providers.listing import forget_listings
-from meshsite.database import database_running
 from meshsite.home import home
 from meshsite.postgres.cluster import Cluster
+from meshsite.postgres.database import database_running
 
 NEVER_CHANGED = {"django_migrations", "django_content_type", "auth_permission"}
 

@@ -22,8 +22,8 @@ from unittest import mock
 import httpx
 import psycopg
 
-from meshsite.database import connection_parameters
 from meshsite.postgres.cluster import Cluster
+from meshsite.postgres.database import connection_parameters
 
 PATIENCE_SECONDS = 180
 

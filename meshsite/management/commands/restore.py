@@ -5,8 +5,8 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 
-from meshsite.database import database_ready, migrate_if_behind
 from meshsite.postgres.backups import check_backup, restore
+from meshsite.postgres.database import database_ready, migrate_if_behind
 
 
 class Command(BaseCommand):

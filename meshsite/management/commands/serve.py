@@ -10,8 +10,8 @@ from django.core.management.base import BaseCommand
 from django.db import connections
 
 from agents.invitations import first_administrator_path
-from meshsite.database import database_ready, private_cluster
 from meshsite.home import InstallationError, create_home, home, locked
+from meshsite.postgres.database import database_ready, private_cluster
 from meshsite.processes.address import Address
 from meshsite.processes.supervisor import say, supervising, wait_for_orphans
 

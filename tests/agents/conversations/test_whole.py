@@ -2,7 +2,7 @@ import pytest
 
 from agents.conversations import commitments, dreams, memories
 from agents.conversations.purposes import PURPOSES
-from decisions.builtin.limits import passes_for
+from decisions.builtin_limits import passes_for
 from decisions.catalog import DEADLINE_SECONDS, passes_within
 from decisions.models import Call, DecisionSettings
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, fresh, tool

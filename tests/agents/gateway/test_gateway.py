@@ -12,7 +12,7 @@ from agents.gateway.views import zstd
 from agents.models import Agent, Token
 from decisions.models import BuiltinServer, Call, DecisionSettings
 from decisions.secrets import seal
-from meshsite.database import connection_parameters
+from meshsite.postgres.database import connection_parameters
 from tests.support.browser import installation_on_test_database
 from tests.support.cast import ApiClient, SiteClient
 

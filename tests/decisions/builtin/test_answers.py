@@ -3,9 +3,9 @@ import json
 import pytest
 
 from decisions.builtin.answers import answer
-from decisions.builtin.limits import MAX_TOKENS, SHORTLIST, passes_for
 from decisions.builtin.model import Model
 from decisions.builtin.schema import Request
+from decisions.builtin_limits import MAX_TOKENS, SHORTLIST, passes_for
 
 FEES = "Is this about a change of a price or fee?"
 ANIMALS = ["dog", "horse", "sparrow", "salmon", "cat", "invoice", "volcano", "algebra", "tractor", "opera"]

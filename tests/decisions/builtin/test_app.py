@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 from decisions.builtin.app import application
-from decisions.builtin.limits import MAX_QUESTIONS, MAX_REQUEST_BYTES
 from decisions.builtin.service import Service
+from decisions.builtin_limits import MAX_QUESTIONS, MAX_REQUEST_BYTES
 from tests.support.builtin import SMALL_MODEL
 
 QUESTION = {"type": "noul", "instructions": "Is it a greeting?"}

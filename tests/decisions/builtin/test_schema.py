@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from decisions.builtin.limits import MAX_LEVELS
 from decisions.builtin.schema import Request
+from decisions.builtin_limits import MAX_LEVELS
 from decisions.questions import YesNo
 
 

@@ -26,7 +26,7 @@ from agents.conversations.purposes import PURPOSES, threshold_of
 from agents.models import Agent
 from decisions.askers import Asker
 from decisions.errors import AuditError, NoRoute
-from decisions.modelserver import builtin_model_running
+from meshsite.processes.model import builtin_model_running
 
 
 @dataclass

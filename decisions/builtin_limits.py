@@ -1,4 +1,4 @@
-"""The built-in model's limits. They stand apart so that they can be read without loading any model library."""
+"""The built-in model's limits. Its server enforces them, and its callers split their work by them."""
 
 MAX_QUESTIONS = 64
 MAX_OPTIONS = 255

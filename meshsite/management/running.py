@@ -22,7 +22,7 @@ from agents.runs.page import step_of
 from agents.runs.turns import carry_out_run
 from agents.web.figures import roughly
 from decisions.database import in_db_thread
-from decisions.modelserver import builtin_model_running
+from meshsite.processes.model import builtin_model_running
 
 POLL_SECONDS = 0.25
 SECONDS_BETWEEN_REMINDERS = 15

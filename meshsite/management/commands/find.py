@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from agents.finders.models import Run, RunFile
 from agents.finders.results import run_object
-from agents.finders.terminal import add_run_options, printable_line, run_here, say
+from meshsite.management.running import add_run_options, printable_line, run_here, say
 
 
 class Command(BaseCommand):

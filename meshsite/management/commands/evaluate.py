@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from agents.finders.evaluation import AnswerKey, score
 from agents.finders.models import Finder, Run
 from agents.finders.results import run_object
-from agents.finders.terminal import add_run_options, printable_line, run_here
+from meshsite.management.running import add_run_options, printable_line, run_here
 
 
 class Command(BaseCommand):
