@@ -6,8 +6,9 @@ as all the rest of a call, so a busy client's result is reused for up to a secon
 that no row behind it has changed. A revoked token, a removed role or a new setting thus applies to the very next call.
 """
 
+import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from django.core.exceptions import PermissionDenied
@@ -46,19 +47,29 @@ class Caller:
     role: DecisionSettings
 
 
+@dataclass
+class _RecentCheck:
+    """A check that may be reused once it has passed. Calls that arrive while it runs wait for it."""
+
+    caller: Caller | None = None
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
 async def caller_of(request: HttpRequest, slug: str) -> Caller:
     """Checks the request's token against the agent. Raises what the API turns into 401, 403, 404 or 503."""
     if not (secret := bearer_secret(request)):
         raise AuthenticationError
     try:
-        checked = _checked_during(int(time.monotonic()))
-        versions = await _row_versions(secret, slug)
-        if versions in checked:
-            return checked[versions]
-        caller = await _check(secret, slug)
-        if versions and versions == await _row_versions(secret, slug):
-            checked[versions] = caller
-        return caller
+        if not (versions := await _row_versions(secret, slug)):
+            return await _check(secret, slug)
+        recent = _checks_during(int(time.monotonic())).setdefault(versions, _RecentCheck())
+        async with recent.lock:
+            if recent.caller:
+                return recent.caller
+            caller = await _check(secret, slug)
+            if versions == await _row_versions(secret, slug):
+                recent.caller = caller
+            return caller
     except Error:
         raise HttpError(503, "The database could not be read, so nothing was sent.") from None
 
@@ -79,6 +90,6 @@ async def _row_versions(secret: str, slug: str) -> RowVersions | None:
 
 
 @lru_cache(maxsize=1)
-def _checked_during(second: int) -> dict[RowVersions, Caller]:
-    """Returns the callers let in during this second. The next second starts with none."""
+def _checks_during(second: int) -> dict[RowVersions, _RecentCheck]:
+    """Returns the checks made during this second. The next second starts with none."""
     return {}

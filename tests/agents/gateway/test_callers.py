@@ -1,9 +1,11 @@
 """A busy client's check is reused. These hold the clock still, so that only a change of rows can end the reuse."""
 
+import asyncio
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
 from django.utils import timezone
 
@@ -73,3 +75,15 @@ def test_a_role_that_came_during_a_check_does_not_outlast_its_removal(outsider, 
         assert client.get(MODELS).status_code == 200
     Membership.objects.all().delete()
     assert client.get(MODELS).status_code == 404
+
+
+def test_calls_that_arrive_together_share_one_check(operator, decision_model, rf):
+    request = rf.get(MODELS, headers={"Authorization": f"Bearer {Token.issue(operator, name='tests')}"})
+
+    @async_to_sync
+    async def together():
+        return await asyncio.gather(*(callers.caller_of(request, "assistant") for _ in range(8)))
+
+    with mock.patch.object(Token, "find", wraps=Token.find) as find:
+        assert {caller.asker.name for caller in together()} == {"Mesh"}
+    assert find.call_count == 1
