@@ -66,8 +66,7 @@ class ShownChoice:
     window: str
 
 
-# mypy checks the bound of Feed before it has worked out the types of the fields of Run.
-class RunFeed(Feed[Run, bool]):  # type: ignore[type-var, unused-ignore]
+class RunFeed(Feed[Run, bool]):
     """The page's live updates. Their one variant is whether the visitor is an audience, who get no ledger links."""
 
     def row_id(self, url_arguments: Mapping[str, Any]) -> int:

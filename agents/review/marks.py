@@ -1,1 +1,0 @@
-from agents.review.labels import marks_of as marks_of
