@@ -2,7 +2,7 @@
 Finds out who is calling the gateway, and whether they may.
 
 The token and access rules are the ones that the whole site uses. Their three ORM queries cost more than half as much
-as all the rest of a call, so a busy client's result is reused for up to a second, but only while PostgreSQL says
+as all the rest of a call, so their result is reused for a short while, but only as long as PostgreSQL says
 that no row behind it has changed. A revoked token, a removed role or a new setting thus applies to the very next call.
 """
 
@@ -25,7 +25,7 @@ from decisions.models import DecisionSettings
 from decisions.providers.strict_json import UNSTORABLE
 
 # Names the rows that `_check` reads, and decides nothing. A row's `xmin` changes with every write to it. Whatever else
-# a rule may come to depend on, such as the time, takes effect within the second.
+# a rule may come to depend on, such as the time, takes effect within RECHECK_SECONDS.
 ROW_VERSIONS = """
     SELECT token.id, agent.id, token.xmin, agent.xmin, person.xmin, membership.xmin,
         (SELECT xmin FROM decisions_decisionsettings)
@@ -35,6 +35,7 @@ ROW_VERSIONS = """
     LEFT JOIN agents_membership membership ON membership.user_id = person.id AND membership.agent_id = agent.id
     WHERE token.digest = %s
 """
+RECHECK_SECONDS = 30
 RowVersions = tuple[object, ...]
 
 
@@ -62,7 +63,7 @@ async def caller_of(request: HttpRequest, slug: str) -> Caller:
     try:
         if not (versions := await _row_versions(secret, slug)):
             return await _check(secret, slug)
-        recent = _checks_during(int(time.monotonic())).setdefault(versions, _RecentCheck())
+        recent = _checks_during(int(time.monotonic() / RECHECK_SECONDS)).setdefault(versions, _RecentCheck())
         async with recent.lock:
             if recent.caller:
                 return recent.caller
@@ -90,6 +91,6 @@ async def _row_versions(secret: str, slug: str) -> RowVersions | None:
 
 
 @lru_cache(maxsize=1)
-def _checks_during(second: int) -> dict[RowVersions, _RecentCheck]:
-    """Returns the checks made during this second. The next second starts with none."""
+def _checks_during(period: int) -> dict[RowVersions, _RecentCheck]:
+    """Returns the checks made during this period. The next period starts with none."""
     return {}

@@ -70,7 +70,7 @@ def compare_latency(direct, targets):
 
 
 def compare_after_a_pause(targets):
-    """Meshsite reuses a busy client's access check for up to a second, so a client that calls seldom pays more."""
+    """A client that calls seldom finds the processor's caches cold, and now and then pays for a new access check."""
     times = defaultdict(list)
     for _ in range(PAUSED_ROUNDS):
         for name, target in targets.items():

@@ -52,8 +52,8 @@ def test_a_change_to_any_row_behind_a_check_applies_to_the_very_next_call(busy, 
     assert busy.get(MODELS).status_code == status
 
 
-def test_a_rule_that_depends_on_the_time_applies_in_the_next_second(busy, clock):
-    clock.return_value = 1
+def test_a_rule_that_depends_on_the_time_applies_in_the_next_period(busy, clock):
+    clock.return_value = callers.RECHECK_SECONDS
     with mock.patch.object(Token, "find", return_value=None):
         assert busy.get(MODELS).status_code == 401
 
