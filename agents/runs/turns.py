@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
 from agents.background.lease import Lease, carry_out
@@ -14,11 +14,12 @@ from agents.runs.records import TurnRecord
 from agents.thinker.asks import Ask
 from agents.thinker.history import Judgement
 from agents.thinker.offers import candidates_of
-from agents.thinker.thinker import FINISH, NEXT, DecisionThinker, Outcome, Plan
+from agents.thinker.thinker import FINISH, NEXT, DecisionThinker, Plan, TurnOutcome
 from decisions.askers import Asker
 from decisions.attempt import encode_for
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
+from decisions.errors import DecisionError, ModelLoading
 from decisions.ledger import recorded_answers
 from decisions.models import Call, Verdict
 from decisions.questions import Answer, Answers
@@ -34,7 +35,9 @@ async def carry_out_run(run_id: int) -> None:
 
 
 async def _take_turns(lease: Lease[Run]) -> None:
-    await (await in_db_thread(TurnTaker)(lease)).take_all()
+    taker = await in_db_thread(TurnTaker)(lease)
+    while await taker.take_turn():
+        pass
 
 
 @dataclass
@@ -57,19 +60,15 @@ class TurnTaker:
         self._thinker = DecisionThinker(self._run.goal, self._run.kind.tools(), self._run.kind.restore_history())
         self._previous = self._run.turns.filter(done=True).values_list("record", flat=True).last()
         # The calls whose answers a turn had saved when it was cut short, by the hash of their request.
-        kept = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
-        self._kept_calls = {call.request_sha256: call for call in Call.objects.filter(pk__in=kept or [])}
+        saved = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
+        self._saved_calls = {call.request_sha256: call for call in Call.objects.filter(pk__in=saved or [])}
         self._clock = time.monotonic()
 
-    async def take_all(self) -> None:
-        while await self._take_one():
-            pass
-
-    async def _take_one(self) -> bool:
+    async def take_turn(self) -> bool:
         """Plans a turn, asks the model, runs the chosen tool, and returns whether the run goes on."""
         asker, route = await self._route_when_ready()
         turn = await asyncio.to_thread(self._plan, route)
-        asks = await asyncio.to_thread(self._reuse_kept_calls, turn, route) if self._kept_calls else turn.plan.asks
+        asks = await asyncio.to_thread(self._reuse_saved_calls, turn, route) if self._saved_calls else turn.plan.asks
         await in_db_thread(self._commit_asked)(turn, route)
         purpose, cause = self._run.kind.purpose, self._run.cause
         for ask in asks:
@@ -85,20 +84,15 @@ class TurnTaker:
 
     async def _route_when_ready(self) -> tuple[Asker, Route]:
         """Finds the agent's route. It is done for each turn, so that a new source or spend cap applies at once."""
-        asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
-        waited = False
-
-        async def show_as_queued() -> None:
-            nonlocal waited
-            if not waited:
-                await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
-            waited = True
-
-        title = self._run.kind.title
-        route = await route_for(asker, native_for=title, patient=True, wait=True, while_waiting=show_as_queued)
-        if waited:
+        while True:
+            asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
+            with suppress(ModelLoading):
+                return asker, await route_for(asker, native_for=self._run.kind.title, patient=True)
+            await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
+            # This only waits. The agent may be changed meanwhile, so the route, or the error, comes from the next try.
+            with suppress(DecisionError):
+                await route_for(asker, wait=True)
             self._clock = time.monotonic()
-        return asker, route
 
     def _plan(self, route: Route) -> OpenTurn:
         history = self._thinker.history
@@ -106,16 +100,16 @@ class TurnTaker:
         expected = self._run.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
         return OpenTurn(plan, records.new_record(plan, self._thinker, previous=self._previous), expected)
 
-    def _reuse_kept_calls(self, turn: OpenTurn, route: Route) -> list[Ask]:
-        """Takes in the answers that were saved before the turn was cut short, and returns the other asks."""
-        kept, self._kept_calls = self._kept_calls, {}
-        lacking = []
+    def _reuse_saved_calls(self, turn: OpenTurn, route: Route) -> list[Ask]:
+        """Uses the answers that were saved before the turn was cut short, and returns the other asks."""
+        saved, self._saved_calls = self._saved_calls, {}
+        unanswered = []
         for ask in turn.plan.asks:
-            if call := kept.get(hashlib.sha256(encode_for(route, ask.state, ask.questions)).hexdigest()):
-                self._take_in(turn, ask, call, recorded_answers(call))
+            if call := saved.get(hashlib.sha256(encode_for(route, ask.state, ask.questions)).hexdigest()):
+                self._hear(turn, ask, call, recorded_answers(call))
             else:
-                lacking.append(ask)
-        return lacking
+                unanswered.append(ask)
+        return unanswered
 
     def _commit_asked(self, turn: OpenTurn, route: Route) -> None:
         with self._lease.commit() as run:
@@ -123,7 +117,7 @@ class TurnTaker:
             run.builtin |= route.builtin
             self._save(run, turn)
 
-    def _take_in(self, turn: OpenTurn, ask: Ask, call: Call, answers: Answers) -> dict[int, Judgement]:
+    def _hear(self, turn: OpenTurn, ask: Ask, call: Call, answers: Answers) -> dict[int, Judgement]:
         """Gives a call's answers to the thinker and the record, and returns its judgements by artifact number."""
         history, prefix = self._thinker.history, self._thinker.goal.answer_type.prefix
         first_time = set(ask.judges) - history.judgements.keys()
@@ -139,13 +133,13 @@ class TurnTaker:
 
     def _commit_answers(self, turn: OpenTurn, ask: Ask, decision: Decision) -> None:
         call = decision.call
-        judgements = self._take_in(turn, ask, call, decision.answers)
+        judgements = self._hear(turn, ask, call, decision.answers)
         with self._lease.commit() as run:
             run.kind.save_judgements(judgements, turn=turn.plan.number, call_id=call.pk)
             _add_usage(run, call)
             self._save(run, turn)
 
-    def _commit_outcome(self, turn: OpenTurn, outcome: Outcome) -> None:
+    def _commit_outcome(self, turn: OpenTurn, outcome: TurnOutcome) -> None:
         records.add_outcome(turn.record, outcome)
         with self._lease.commit() as run:
             if outcome.moves:
@@ -182,7 +176,7 @@ def _add_usage(run: Run, call: Call) -> None:
     run.cost = None if run.cost is None or call.cost is None else run.cost + call.cost
 
 
-def _verdicts(turn: OpenTurn, outcome: Outcome, finish_threshold: float) -> list[Verdict]:
+def _verdicts(turn: OpenTurn, outcome: TurnOutcome, finish_threshold: float) -> list[Verdict]:
     """Returns what the ledger records about the choice of the next move and of the chosen tool's input."""
     followed = {NEXT: "finished" if outcome.move == FINISH else f"ran {outcome.move}"}
     taken = {move.input.id for move in outcome.moves}

@@ -120,6 +120,25 @@ def test_a_run_waits_as_queued_until_the_built_in_model_is_ready(agent, folder, 
     assert Run.objects.get().status == "finished"
 
 
+def test_a_run_that_waits_for_the_model_uses_an_account_given_to_its_agent_meanwhile(agent, folder, decision_model):
+    DecisionSettings.objects.update(source="builtin")
+    listing = {"data": [{"id": "kev", "architecture": {"output_modalities": ["decisions"]}}]}
+    decision_model.routes["/v1/models"] = lambda request: Response(listing)
+    run = new_run(agent, folder)
+
+    async def give_an_account_meanwhile():
+        work = asyncio.create_task(carry_out_run(run.pk))
+        while not await in_db_thread(Run.objects.filter(revision__gt=0).exists)():  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+        agent.provider_url = f"{decision_model.url}/v1"
+        await in_db_thread(agent.save)()
+        await in_db_thread(DecisionSettings.objects.update)(source="automatic")
+        await work
+
+    async_to_sync(give_an_account_meanwhile)()
+    assert Run.objects.values_list("status", "error").get() == ("finished", "")
+
+
 def test_a_worker_that_shuts_down_leaves_the_run_for_the_next(agent, folder, decision_model):
     run, arrived, done = new_run(agent, folder), threading.Event(), threading.Event()
     on_call(decision_model, 2, lambda: arrived.set() or (done.wait() and None))
