@@ -16,7 +16,7 @@ from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.models import Finder
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.models import Event
-from agents.runs.models import LET_THE_MODEL_STOP, STOP_ONLY_WHEN_SURE
+from agents.runs.models import DEFAULT_FINISH_THRESHOLD
 
 MANIFEST = TypeAdapter(list[tuple[str, Annotated[int, Field(ge=0, le=2**60)]]])
 
@@ -52,8 +52,8 @@ class StartForm(forms.Form):
         coerce=float,
         empty_value=None,
         choices=[
-            (STOP_ONLY_WHEN_SURE, f"Stop only when sure ({STOP_ONLY_WHEN_SURE:.2f})"),
-            (LET_THE_MODEL_STOP, "Let the model stop"),
+            (DEFAULT_FINISH_THRESHOLD, f"Stop only when sure ({DEFAULT_FINISH_THRESHOLD:.2f})"),
+            (0.0, "Let the model stop"),
         ],
         widget=forms.RadioSelect,
     )

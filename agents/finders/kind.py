@@ -1,4 +1,4 @@
-"""A finder as a kind of run: the rows that each move and judgement leaves, and the way back from them to a history."""
+"""A finder as a kind of run: saves its moves and judgements, rebuilds its history, and fills in its live page."""
 
 import json
 from collections import defaultdict
@@ -39,12 +39,12 @@ class FinderRun(RunKind[Run]):
         return finder_tools(_load_blob, pdf=self.run.pdf, readers=began_with)
 
     def restore_history(self) -> History:
-        """Uses the stored text and statements, because a newer version might read or split a file differently."""
+        """Rebuilds it from the stored text and statements, since a newer version might read or split differently."""
         whole_turns = self.run.turns.filter(done=True)
-        last_whole_turn = whole_turns.count()
         files = {file.name: file for file in self.run.files.all()}
         stored = (StoredFile(file.name, file.byte_count, file.blob_id, file.problem) for file in files.values())
         history = History(Folder(tuple(stored)))
+        history.turns = whole_turns.count()
         readings = {document.pk: document.reading for document in RunDocument.objects.filter(file__run=self.run)}
         statements = defaultdict(list)
         for row in self.run.statements.iterator(BATCH):
@@ -52,7 +52,7 @@ class FinderRun(RunKind[Run]):
                 documents.Statement(row.text, row.start, row.end, row.line, row.plain, row.heading)
             )
             # A turn that was cut short must be planned as it was before, so its judgements are left out.
-            if row.judged_turn and row.judged_turn <= last_whole_turn:
+            if row.judged_turn and row.judged_turn <= history.turns:
                 history.judgements[str(row)] = Judgement(tuple(row.conditions), row.screened)
 
         def made_from(source: Value) -> Sequence[Value]:
@@ -64,17 +64,17 @@ class FinderRun(RunKind[Run]):
             return in_context(statements[file_id])
 
         inputs: dict[str, AnyArtifact] = {artifact.id: artifact for artifact in history.artifacts[FOLDER]}
-        for history.turns, moves in whole_turns.values_list("number", "record__moves"):
+        for turn, moves in whole_turns.values_list("number", "record__moves"):
             for move in moves:
                 source = inputs[move["input"]]
                 values = made_from(source.value) if move["produced"] else []
                 produced = history.numbered(values, values[0].type) if values else ()
-                history.add(Move(history.turns, move["tool"], source, produced, move["refusal"]))
+                history.add(Move(turn, move["tool"], source, produced, move["refusal"]))
                 inputs |= {artifact.id: artifact for artifact in produced if artifact.value.type in (FILE, DOCUMENT)}
         return history
 
     def save_moves(self, moves: Sequence[Move]) -> None:
-        """Goes by the type of the tool's input, so that a new reader needs nothing here."""
+        """Saves a listing, documents or statements by the type of the tool's input, so a new reader needs no code."""
         if moves[0].input.value.type == FOLDER:
             _save_listing(self.run, moves[0])
             return
@@ -141,7 +141,8 @@ class FinderRun(RunKind[Run]):
         }
 
     @property
-    def coverage(self) -> results.Coverage:
+    def coverage(self) -> dict[str, int]:
+        """The counts of files, for `template`."""
         return results.coverage_of(self.run)
 
 

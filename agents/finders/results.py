@@ -1,23 +1,10 @@
 """What a run found and what it did not read."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
 from agents.finders.models import Run, RunFile, RunStatement
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How many of a run's files are in each state."""
-
-    files: int
-    read: int
-    refused: int
-    unopened: int
-    # Read, but the run ended, or reached a limit, before their statements were split off.
-    unsplit: int
 
 
 def answer_of(run: Run, threshold: float | None = None) -> QuerySet[RunStatement]:
@@ -26,10 +13,11 @@ def answer_of(run: Run, threshold: float | None = None) -> QuerySet[RunStatement
     return found.select_related("file").order_by("-probability", "number")
 
 
-def coverage_of(run: Run) -> Coverage:
+def coverage_of(run: Run) -> dict[str, int]:
+    """Counts the run's files in each state. `unsplit` ones were read, but not split into statements."""
     by_state = {state: Count("pk", filter=Q(state=state)) for state in RunFile.State.values}
     unsplit = Count("pk", filter=Q(state=RunFile.State.READ, split_turn=None))
-    return Coverage(**run.files.aggregate(files=Count("pk"), unsplit=unsplit, **by_state))
+    return run.files.aggregate(files=Count("pk"), unsplit=unsplit, **by_state)
 
 
 def statement_counts(run: Run) -> dict[str, int]:
@@ -65,7 +53,7 @@ def run_object(run: Run) -> dict[str, Any]:
         "objective": run.objective,
         "threshold": run.threshold,
         "turns": run.turn_count,
-        "coverage": {name: getattr(coverage, name) for name in ("files", "read", "refused", "unopened")},
+        "coverage": {name: coverage[name] for name in ("files", "read", "refused", "unopened")},
         "statements": statement_counts(run),
         "warnings": warnings_of(run),
         "usage": {

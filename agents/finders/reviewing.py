@@ -12,6 +12,7 @@ from django.db.models import CharField, Q, Value, When
 from django.db.models.functions import Cast, Concat
 from django.http import Http404
 
+from agents.finders.kind import FinderRun
 from agents.finders.models import Finder, Run, RunStatement
 from agents.models import Event
 from agents.subjects import Card, Conclusion, DecisionKind, Subject
@@ -19,7 +20,7 @@ from agents.web.bars import bars_of
 from decisions.models import Call, Verdict
 from decisions.questions import NO, YES, Answer
 
-PURPOSE = "finder"
+PURPOSE = FinderRun.purpose
 
 
 class FinderDecisions(DecisionKind):
@@ -57,7 +58,7 @@ class FinderDecisions(DecisionKind):
         return Card("Does this statement belong in the answer?", passages, {YES: "it belongs", NO: "it does not"}, bars)
 
     def compare(self, verdict: Verdict, replayed: list[Answer]) -> tuple[Conclusion, Conclusion]:
-        """The probability that a statement belongs is the product of its conditions' probabilities."""
+        """Returns the recorded and the replayed conclusion, each from the product of the conditions' probabilities."""
 
         def conclude(probability: float) -> Conclusion:
             belongs = probability >= verdict.threshold

@@ -29,8 +29,7 @@ MAX_QUESTION_CHARACTERS = 500
 
 # For an objective that is its own only condition; docs/figures.md has the measurement.
 DEFAULT_THRESHOLD = 0.7
-STOP_ONLY_WHEN_SURE = 0.9
-LET_THE_MODEL_STOP = 0.0
+DEFAULT_FINISH_THRESHOLD = 0.9
 
 FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]
 
@@ -57,7 +56,7 @@ class Search(models.Model):
     topic = models.TextField(blank=True, validators=[validate_question])
     conditions = models.JSONField(default=list, blank=True, validators=[validate_conditions])
     threshold = models.FloatField(default=DEFAULT_THRESHOLD, validators=FROM_0_TO_1)
-    finish_threshold = models.FloatField(default=STOP_ONLY_WHEN_SURE, validators=FROM_0_TO_1)
+    finish_threshold = models.FloatField(default=DEFAULT_FINISH_THRESHOLD, validators=FROM_0_TO_1)
     turn_budget = models.PositiveSmallIntegerField(
         default=100, validators=[MinValueValidator(1), MaxValueValidator(MAX_TURN_BUDGET)]
     )

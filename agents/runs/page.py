@@ -67,7 +67,7 @@ class ShownChoice:
 
 
 class RunFeed(Feed[Run, bool]):
-    """The page's live updates. Their one variant is whether the visitor is an audience, who get no ledger links."""
+    """The page's live updates. They differ only for holders of an audience link, who get no links to the ledger."""
 
     def row_id(self, url_arguments: Mapping[str, Any]) -> int:
         secret = url_arguments.get("secret")
@@ -129,23 +129,24 @@ def _render_turn(turn_id: int, revision: int, audience: bool) -> tuple[str, str]
     turn = Turn.objects.select_related("run").filter(pk=turn_id, revision=revision).first()
     if turn is None:
         return None
-    context = _turn_context(turn, turn.run) | {"audience": audience, "run": turn.run}
+    context = _turn_context(turn) | {"audience": audience}
     return render_part("runs/step.html", context), render_part("runs/turn.html", context)
 
 
-def _turn_context(turn: Turn, run: Run) -> dict[str, Any]:
+def _turn_context(turn: Turn) -> dict[str, Any]:
+    run = turn.run
     record: TurnRecord = turn.record
     next_move, *inputs = record["choices"]
     move, moves = record.get("move"), record.get("moves", [])
     taken = {one["input"] for one in moves}
-    overruled = turn.done and next_move.get("choice") == FINISH != move
     return {
+        "run": run,
         "turn": turn,
         "record": record,
         "step": step_of(turn),
         "sections": _sections(record["lines"]),
         "next_move": _shown_choice(next_move, {move or ""}, {FINISH: run.finish_threshold}),
-        "overruled": overruled,
+        "overruled": turn.done and next_move.get("choice") == FINISH and move != FINISH,
         "inputs": [_shown_choice(choice, taken) for choice in inputs if move in (None, choice["tool"])],
         "other_inputs": [
             _shown_choice(choice, set())

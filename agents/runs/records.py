@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from agents.thinker.goal import Goal
 from agents.thinker.history import History, Judgement, Move
-from agents.thinker.thinker import NEXT, DecisionThinker, Outcome, Plan
+from agents.thinker.thinker import NEXT, DecisionThinker, Plan, TurnOutcome
 from decisions.questions import Answers
 
 # A turn can judge thousands of statements. It keeps the likeliest, and each statement's own row keeps the rest.
@@ -34,6 +34,8 @@ class ChoiceRecord(TypedDict):
 
 
 class Judged(TypedDict):
+    """An artifact that the turn judged for the first time. It is `screened` if it was skipped as far off the topic."""
+
     number: int
     text: str
     probability: float
@@ -111,7 +113,7 @@ def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: Hi
     record["judged"] = sorted(likeliest, key=lambda row: row["number"])
 
 
-def add_outcome(record: TurnRecord, outcome: Outcome) -> None:
+def add_outcome(record: TurnRecord, outcome: TurnOutcome) -> None:
     record["move"] = outcome.move
     record["moves"] = [_move(move, alone=len(outcome.moves) == 1) for move in outcome.moves]
     record["ending"] = outcome.ending

@@ -1,4 +1,4 @@
-"""Everything that has happened in a run. A run that is resumed is rebuilt from these three kinds of fact."""
+"""Everything that has happened in a run. A resumed run is rebuilt from its artifacts, moves and judgements."""
 
 import math
 from collections import Counter, defaultdict
@@ -32,8 +32,6 @@ class Judgement:
 
 
 class History:
-    """A run's artifacts, moves and judgements so far."""
-
     def __init__(self, start: Value) -> None:
         self.turns = 0
         self.moves: list[Move] = []

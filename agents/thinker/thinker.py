@@ -64,6 +64,8 @@ Outcome = TurnOutcome  # The released name.
 
 
 class DecisionThinker:
+    """Takes one run's turns: plans the questions, hears the answers, and runs the tool that the model chose."""
+
     def __init__(self, goal: Goal, tools: Tools, history: History) -> None:
         self.goal = goal
         self.tools = tools

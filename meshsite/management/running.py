@@ -94,32 +94,26 @@ def _finder(options: dict[str, Any]) -> Finder:
 
 async def _carry_out_with_progress(run: Run) -> None:
     work = asyncio.create_task(carry_out_run(run.pk))
-    progress = _Progress(run)
-    # A worker takes the run over if this process is suspended for long, and then there is only watching left to do.
-    while await in_db_thread(progress.report)():
+    last_reported, reminded = 0, time.monotonic()
+    while run.active:
+        # A worker takes the run over if this process is suspended for long, and then this loop only watches.
         if work.done():
             work.result()
             work = asyncio.create_task(carry_out_run(run.pk))
         await asyncio.sleep(POLL_SECONDS)
+        last_reported = await in_db_thread(_report_turns)(run, after=last_reported)
+        if run.status == Run.Status.RUNNING and time.monotonic() > reminded + SECONDS_BETWEEN_REMINDERS:
+            reminded = time.monotonic()
+            say(f"Turn {run.turn_count}: {roughly(run.seconds_left)} left.")
     await work
 
 
-class _Progress:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._last_reported = 0
-        self._reminded = time.monotonic()
-
-    def report(self) -> bool:
-        """Prints the turns that have ended since last time, and returns whether the run goes on."""
-        run = self._run
-        run.refresh_from_db()
-        for turn in run.turns.filter(done=True, number__gt=self._last_reported):
-            step, self._last_reported = step_of(turn), turn.number
-            if found := turn.record["accepted"]:
-                say(f"Found {STATEMENT.count(found)}.")
-            say(f"{turn.number}. {step.verb} {step.subject}")
-        if run.status == Run.Status.RUNNING and time.monotonic() > self._reminded + SECONDS_BETWEEN_REMINDERS:
-            self._reminded = time.monotonic()
-            say(f"Turn {run.turn_count}: {roughly(run.seconds_left)} left.")
-        return run.active
+def _report_turns(run: Run, *, after: int) -> int:
+    """Reads the run afresh, prints the turns that have ended after this one, and returns the number of the last."""
+    run.refresh_from_db()
+    for turn in run.turns.filter(done=True, number__gt=after):
+        step, after = step_of(turn), turn.number
+        if found := turn.record["accepted"]:
+            say(f"Found {STATEMENT.count(found)}.")
+        say(f"{turn.number}. {step.verb} {step.subject}")
+    return after

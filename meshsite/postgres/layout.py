@@ -19,6 +19,8 @@ LONGEST_SOCKET_PATH = 100  # The kernel allows 103 bytes on macOS and 107 on Lin
 
 @dataclass(frozen=True)
 class Layout:
+    """The paths of one home's cluster. `folder` holds it, and `link` is that folder as seen from the home."""
+
     home: Path
     folder: Path
 

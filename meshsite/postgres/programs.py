@@ -24,18 +24,18 @@ USUAL_FOLDERS = (
 
 
 def find_programs(layout: Layout, account: Account) -> Path:
-    """The folder of programs that can run this cluster: its own major version, or the newest for a new cluster."""
+    """Returns the folder of programs for this cluster: its own major version, or the newest for a new cluster."""
     stamp = layout.data / "PG_VERSION"
     needed = int(stamp.read_text()) if stamp.exists() else None
     fetched = [layout.fetched / "bin"] if (layout.fetched / "complete").exists() else []
-    newest: tuple[int, Path] | None = None
+    usable: dict[int, Path] = {}
     for folder in dict.fromkeys([*fetched, *_installed_folders()]):
         version = _major_version(folder, account)
         if version == needed:
             return folder
         if needed is None and version >= OLDEST_VERSION:
-            newest = max(newest or (version, folder), (version, folder), key=lambda found: found[0])
-    return newest[1] if newest else _fetch(layout.fetched, needed or FETCHED_VERSION)
+            usable.setdefault(version, folder)
+    return usable[max(usable)] if usable else _fetch(layout.fetched, needed or FETCHED_VERSION)
 
 
 def _installed_folders() -> list[Path]:

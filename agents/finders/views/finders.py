@@ -11,6 +11,7 @@ from agents import documents
 from agents.access import Need, SignedInRequest, has_role, require_role
 from agents.finders.artifacts import Statement, in_context
 from agents.finders.forms import FinderForm, TrialForm
+from agents.finders.kind import FinderRun
 from agents.finders.models import Finder
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.models import Agent, Event
@@ -95,7 +96,7 @@ def _statements_in(text: str) -> list[Statement]:
 
 
 async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause: Cause) -> list[Judgement]:
-    route = await route_for(agent.asker, native_for="A finder", patient=True)
+    route = await route_for(agent.asker, native_for=FinderRun.title, patient=True)
     pieces = [conditions_on(Artifact(number, statement), goal) for number, statement in enumerate(statements, 1)]
     judgements: list[Judgement] = []
     for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=route.limits):

@@ -51,7 +51,10 @@ def result(request: HttpRequest, **which: Any) -> HttpResponse:
     }
     if "HX-Request" in request.headers:
         return viewer.render(request, "finders/findings.html", context)
-    return viewer.render(request, "finders/result.html", context | _coverage_context(run))
+    files = list(run.files.all())
+    context |= {state: [file for file in files if file.state == state] for state in RunFile.State.values}
+    context |= {"coverage": coverage_of(run), "counts": statement_counts(run), "warnings": warnings_of(run)}
+    return viewer.render(request, "finders/result.html", context)
 
 
 @require_safe
@@ -91,16 +94,6 @@ def _findings(run: Run, statements: list[RunStatement]) -> list[Finding]:
         )
         for statement in statements
     ]
-
-
-def _coverage_context(run: Run) -> dict[str, Any]:
-    files = list(run.files.all())
-    return {
-        "coverage": coverage_of(run),
-        "counts": statement_counts(run),
-        "warnings": warnings_of(run),
-        **{state: [file for file in files if file.state == state] for state in RunFile.State.values},
-    }
 
 
 def _around(text: str, quote: RunStatement | None, *, whole: bool) -> dict[str, Any]:

@@ -50,19 +50,17 @@ def run_demo(request: SignedInRequest) -> HttpResponse:
 def new_run(request: SignedInRequest) -> HttpResponse:
     require_role(request.user, Need.OPERATE)
     if request.method != "POST":
-        return _start_page(
-            request, StartForm(request.user, initial={"finder": request.GET.get("finder", DEFAULT_FINDER)})
-        )
-    form = StartForm(request.user, request.POST, request.FILES)
+        form = StartForm(request.user, initial={"finder": request.GET.get("finder", DEFAULT_FINDER)})
+        return _start_page(request, form)
+    form, with_htmx = StartForm(request.user, request.POST, request.FILES), "HX-Request" in request.headers
     if not form.is_valid():
         # The page keeps the chosen files, which a whole new page would lose.
-        with_htmx = "HX-Request" in request.headers
         return render(request, "finders/estimate.html", {"form": form}) if with_htmx else _start_page(request, form)
     chosen = {
         name: form.cleaned_data[name] for name in ("agent", "finder", "folder", "pdf", "screen", "finish_threshold")
     }
     url = _from_the_first_turn(starting.start_run(started_by=request.user, **chosen))
-    return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+    return HttpResponseClientRedirect(url) if with_htmx else redirect(url)
 
 
 @require_POST

@@ -31,11 +31,12 @@ class Command(BaseCommand):
         if run.status != Run.Status.FINISHED:
             raise CommandError(run.error or run.get_ended_by_display())
 
-        result = score(run_object(run)["answer"], key)
+        described = run_object(run)
+        result = score(described["answer"], key)
         if options["json"]:
             figures = {name: getattr(result, name) for name in ("precision", "recall", "f1", "found", "required")}
             lists = {"missed": [expected.model_dump() for expected in result.missed], "wrong": result.wrong}
-            self.stdout.write(json.dumps(figures | lists | {"run": run_object(run)}, indent=2))
+            self.stdout.write(json.dumps(figures | lists | {"run": described}, indent=2))
             return
         for expected in result.missed:
             self.stdout.write(printable_line(f"Missed: {expected.file}: {expected.contains}"))
