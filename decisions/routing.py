@@ -24,7 +24,7 @@ from decisions.limits import (
 )
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.providers.listing import listed_models
-from decisions.providers.wires import CLASSIFIER, SYSTEM_ONE, Wire
+from decisions.providers.wires import CLASSIFIER, Wire
 from decisions.secrets import builtin_key, unseal
 from decisions.sources import HOSTED_SOURCES, Source
 
@@ -47,7 +47,11 @@ class Route:
     local: bool = False  # The model runs on the operator's own hardware.
     deadline: float = DEADLINE_SECONDS
     logprobs: bool = False
-    wire: Wire = SYSTEM_ONE
+
+    @property
+    def wire(self) -> Wire:
+        """The format in which calls are sent."""
+        return self.source.entry.wire if self.source else CLASSIFIER
 
     @property
     def native(self) -> bool:
@@ -168,7 +172,6 @@ def _route_to(source: Source, base_url: str, *, model: str, key: str, payer: str
         declared_limits=entry.limits,
         price=entry.price(model),
         local=source not in HOSTED_SOURCES,
-        wire=entry.wire,
     )
 
 
@@ -238,7 +241,6 @@ def _text_route(asker: Asker, role: DecisionSettings) -> Route:
         declared_limits=TEXT_LIMITS,
         deadline=TEXT_DEADLINE_SECONDS,
         logprobs=asker.logprobs,
-        wire=CLASSIFIER,
     )
 
 

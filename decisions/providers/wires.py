@@ -22,7 +22,7 @@ class Recipient(Protocol):
 @dataclass(frozen=True)
 class Wire:
     """
-    One format. A route carries the one that its provider speaks, and a call records its `name`.
+    One format. Each source in the table names the one that it speaks, and a call records its `name`.
 
     `encode` writes a request, and `read_answers` checks the reply. `decode` reads a recorded request back. It is also
     given the type of each answered question by its id, because some formats send neither.

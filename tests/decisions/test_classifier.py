@@ -4,7 +4,9 @@ import math
 import pytest
 
 from decisions.errors import CallFailed, NoRoute
+from decisions.limits import TEXT_LIMITS
 from decisions.models import Call, DecisionSettings
+from decisions.routing import Route
 from tests.decisions.asking import IS_TASK, NEXT, ask
 
 
@@ -38,6 +40,13 @@ def test_log_probabilities_become_the_distribution_unscaled(agent, provider):
     assert not answer.reaches(0.7)
     assert provider.posts[0].path == "/v1/chat/completions"
     assert Call.objects.values_list("native", "input_tokens", "cost").get() == (False, 90, None)
+
+
+def test_a_route_that_a_program_builds_with_no_source_speaks_to_a_chat_model(agent, provider):
+    provider.will_send(completion('{"label": "A"}'))
+    route = Route(None, "Mine", "Me", "small", f"{provider.url}/v1/chat/completions", "", TEXT_LIMITS, None)
+    assert ask(agent, route=route).answers["next"].choice == "reply"
+    assert Call.objects.values_list("native", "wire").get() == (False, "classifier")
 
 
 def test_each_question_gets_its_own_tokens_probability(agent, provider):
