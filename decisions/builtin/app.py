@@ -62,12 +62,17 @@ def application(service: Service, key: str | None = None) -> Starlette:
         kind = (ERROR_TYPES | {503: service.status.state}).get(error.status_code, "api_usage_error")
         return JSONResponse({"detail": {"error_type": kind, "message": error.detail}}, error.status_code, error.headers)
 
+    async def name_the_routes(request: Request, error: Any) -> JSONResponse:
+        return await explain(request, HTTPException(404, f"The routes are {', '.join(r.path for r in routes)}."))
+
     routes = [
-        Route("/health", health),
-        Route("/v1/models", models),
         Route("/v1/systemone", system_one, methods=["POST"]),
+        Route("/v1/models", models),
+        Route("/health", health),
     ]
-    return Starlette(routes=routes, exception_handlers={HTTPException: explain, Exception: explain})
+    return Starlette(
+        routes=routes, exception_handlers={404: name_the_routes, HTTPException: explain, Exception: explain}
+    )
 
 
 async def _body(request: Request) -> bytes:

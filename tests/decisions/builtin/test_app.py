@@ -59,6 +59,10 @@ def test_other_mistakes_get_their_own_status(client):
     assert client.post("/v1/systemone", json=REQUEST, headers={"Content-Encoding": "zstd"}).status_code == 415
     assert client.get("/v1/systemone").status_code == 405
     assert client.get("/").status_code == 404
+    assert client.post("/systemone").json()["detail"] == {
+        "error_type": "not_found_error",
+        "message": "The routes are /v1/systemone, /v1/models, /health.",
+    }
 
 
 def test_a_caller_who_hangs_up_leaves_its_questions_unread(client):
