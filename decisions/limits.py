@@ -47,9 +47,7 @@ PORTABLE_LIMITS = Limits(options=24, levels=10, questions=64, request_bytes=64 *
 JEV_LIMITS = Limits(options=255, levels=10, questions=1000, request_bytes=1024 * 1024)
 # A text classifier labels each option with one letter, and "unsure" takes the place of the last.
 TEXT_LIMITS = Limits(options=24, levels=10, questions=32, request_bytes=128 * 1024)
-BUILTIN_LIMITS = Limits(
-    options=builtin.MAX_OPTIONS, levels=10, questions=builtin.MAX_QUESTIONS, request_bytes=builtin.MAX_REQUEST_BYTES
-)
+BUILTIN_LIMITS = Limits(builtin.MAX_OPTIONS, builtin.MAX_LEVELS, builtin.MAX_QUESTIONS, builtin.MAX_REQUEST_BYTES)
 
 
 def passes_for(question: Question) -> int:

@@ -23,19 +23,19 @@ class ProbeResult:
     latency_ms: int | None = None
 
 
-def why_untestable(role: DecisionSettings) -> str | None:
+def why_untestable(settings: DecisionSettings) -> str | None:
     """Returns why these settings cannot be tested, or None if they can."""
-    if not role.enabled:
+    if not settings.enabled:
         return "The Decision role is off, so there is no single account to test."
-    if role.source == Source.AUTOMATIC:
+    if settings.source == Source.AUTOMATIC:
         return "Automatic uses each agent's own account, so there is no single account to test."
     return None
 
 
-async def probe(role: DecisionSettings) -> ProbeResult:
+async def probe(settings: DecisionSettings) -> ProbeResult:
     forget_listings()
     try:
-        route = await explicit_route(role)
+        route = await explicit_route(settings)
     except DecisionError as error:
         return ProbeResult(ok=False, detail=str(error))
     attempt = await send(route, encode_for(route, STATE, QUESTIONS), QUESTIONS)

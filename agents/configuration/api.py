@@ -22,7 +22,7 @@ from decisions.sources import HOSTED_SOURCES, Source
 
 NewKey = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None
 Unpublished = Annotated[Any, SkipJsonSchema()]
-KEY = "Write-only. Left out keeps the stored key; null removes it."
+KEY_HELP = "Write-only. Left out keeps the stored key; null removes it."
 
 
 def _kept(description: str | None = None) -> Any:
@@ -47,7 +47,7 @@ _shown_fields: dict[str, Any] = {
 }
 _changeable_fields: dict[str, Any] = {
     **{source.model_setting: (str | None, _kept("Blank means the declared default.")) for source in HOSTED_SOURCES},
-    **{key.field: (NewKey, _kept(KEY)) for key in KEYS.values()},
+    **{key.field: (NewKey, _kept(KEY_HELP)) for key in KEYS.values()},
     **{f"{source}_key_set": (Unpublished, _read_only()) for source in KEYS},
 }
 
@@ -101,7 +101,7 @@ class AgentChanges(Input):
     slug: str = _kept("Cannot be changed.")
     name: str = _kept()
     provider_url: str | None = _kept("With /v1. Another origin drops the key unless it is sent too.")
-    provider_api_key: NewKey = _kept(KEY)
+    provider_api_key: NewKey = _kept(KEY_HELP)
     provider_logprobs: StrictBool = _kept()
     primary_model: str | None = _kept()
     fast_model: str | None = _kept()
@@ -149,8 +149,8 @@ def read_decision_settings(request: TokenRequest) -> DecisionSettings:
 def change_decision_settings(request: TokenRequest, changes: RoleChanges) -> DecisionSettings:
     """For administrators. What is left out stays as it is."""
     require_administrator(request.user)
-    role = DecisionSettings.load()
-    _submit(DecisionSettingsForm.amending(role, changes.model_dump(exclude_unset=True), by=request.user))
+    given = changes.model_dump(exclude_unset=True)
+    _submit(DecisionSettingsForm.amending(DecisionSettings.load(), given, by=request.user))
     return DecisionSettings.load()
 
 
@@ -158,10 +158,10 @@ def change_decision_settings(request: TokenRequest, changes: RoleChanges) -> Dec
 def test_saved_connection(request: TokenRequest) -> ProbeResult:
     """For administrators. Sends synthetic text and writes no ledger row. It proves protocol, not accuracy."""
     require_administrator(request.user)
-    role = DecisionSettings.load()
-    if reason := why_untestable(role):
+    settings = DecisionSettings.load()
+    if reason := why_untestable(settings):
         raise HttpError(409, reason)
-    return wait_for(lambda: probe(role))
+    return wait_for(lambda: probe(settings))
 
 
 @router.get("/agents", response={200: list[AgentOut], **DENIED})

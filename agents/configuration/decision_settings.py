@@ -115,8 +115,8 @@ def first_tab(request: SignedInRequest) -> HttpResponse:
 def decision_model(request: SignedInRequest) -> HttpResponse:
     posted = request.method == "POST"
     (require_administrator if posted else require_role)(request.user)
-    role = DecisionSettings.load()
-    form = DecisionSettingsForm(request.POST if posted else None, instance=role, by=request.user)
+    settings = DecisionSettings.load()
+    form = DecisionSettingsForm(request.POST if posted else None, instance=settings, by=request.user)
     if form.submit():
         form.report_saved(request)
         return redirect("settings-models")
@@ -125,10 +125,10 @@ def decision_model(request: SignedInRequest) -> HttpResponse:
         "editable": is_administrator(request.user),
         "sources": list(Source),
         "model": builtin_status(),
-        "untestable": why_untestable(role),
+        "untestable": why_untestable(settings),
         "deadline": DEADLINE_SECONDS,
     }
-    return render(request, "settings/models.html", context | _routes(request, role))
+    return render(request, "settings/models.html", context | _routes(request, settings))
 
 
 @require_POST
@@ -152,11 +152,11 @@ def builtin_progress(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def test_connection(request: SignedInRequest) -> HttpResponse:
     require_administrator(request.user)
-    role = DecisionSettings.load()
-    reason = why_untestable(role)
-    result = ProbeResult(ok=False, detail=reason) if reason else wait_for(lambda: probe(role))
+    settings = DecisionSettings.load()
+    reason = why_untestable(settings)
+    result = ProbeResult(ok=False, detail=reason) if reason else wait_for(lambda: probe(settings))
     return render(request, "settings/test_result.html", {"result": result})
 
 
-def _routes(request: SignedInRequest, role: DecisionSettings) -> dict[str, Any]:
-    return {"routes": routes_of(agents_for(request.user).filter(archived=False), role)}
+def _routes(request: SignedInRequest, settings: DecisionSettings) -> dict[str, Any]:
+    return {"routes": routes_of(agents_for(request.user).filter(archived=False), settings)}

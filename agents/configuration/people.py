@@ -100,12 +100,6 @@ def deactivate(person: User, *, by: User) -> None:
     announce(EVERYONE)
 
 
-@transaction.atomic
-def reactivate(person: User, *, by: User) -> None:
-    User.objects.filter(pk=person.pk).update(is_active=True)
-    Event.log(by, "reactivated someone", person.username)
-
-
 def _set_administrator(person: User, wanted: bool, *, by: User) -> None:
     if wanted == person.is_superuser:
         return
@@ -185,9 +179,11 @@ def deactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
 
 
 @require_POST
+@transaction.atomic
 def reactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
-    reactivate(person, by=request.user)
+    User.objects.filter(pk=person.pk).update(is_active=True)
+    Event.log(request.user, "reactivated someone", person.username)
     messages.success(request, f"{person.username} can sign in again.")
     return redirect("settings-person", id)
 

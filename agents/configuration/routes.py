@@ -41,17 +41,18 @@ def wait_for(work: Callable[[], Awaitable[T]]) -> T:
     return async_to_sync(wait)()
 
 
-def routes_of(agents: Iterable[Agent], role: DecisionSettings) -> list[tuple[Agent, EffectiveRoute]]:
+def routes_of(agents: Iterable[Agent], settings: DecisionSettings) -> list[tuple[Agent, EffectiveRoute]]:
+    """Pairs each agent with its route. Only Automatic and text classifiers differ from one agent to the next."""
     agents = list(agents)
-    if agents and role.enabled and role.source != Source.AUTOMATIC:
-        shared = route_of(agents[0], role)
+    if agents and settings.enabled and settings.source != Source.AUTOMATIC:
+        shared = route_of(agents[0], settings)
         return [(agent, shared) for agent in agents]
-    routes = wait_for(lambda: asyncio.gather(*(_describe(agent, role) for agent in agents)))
+    routes = wait_for(lambda: asyncio.gather(*(_describe(agent, settings) for agent in agents)))
     return list(zip(agents, routes, strict=True))
 
 
-def route_of(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
-    return wait_for(lambda: _describe(agent, role))
+def route_of(agent: Agent, settings: DecisionSettings) -> EffectiveRoute:
+    return wait_for(lambda: _describe(agent, settings))
 
 
 def known_not_to_serve(model: str) -> list[Agent]:
@@ -61,21 +62,21 @@ def known_not_to_serve(model: str) -> list[Agent]:
     return [agent for agent, lacks in zip(agents, lacking, strict=True) if lacks]
 
 
-async def _describe(agent: Agent, role: DecisionSettings) -> EffectiveRoute:
+async def _describe(agent: Agent, settings: DecisionSettings) -> EffectiveRoute:
     try:
-        route = await route_for(agent.asker, role=role)
+        route = await route_for(agent.asker, role=settings)
     except DecisionError as error:
-        return replace(_intended(role), problem=str(error))
+        return replace(_intended(settings), problem=str(error))
     found = EffectiveRoute("native" if route.native else "text", route.source, route.provider, route.model, route.payer)
-    if not route.native and role.text_model and await _lacks(agent, role.text_model):
+    if not route.native and settings.text_model and await _lacks(agent, settings.text_model):
         return replace(found, problem=f"{agent.name}'s provider does not list the text classification model.")
     return found
 
 
-def _intended(role: DecisionSettings) -> EffectiveRoute:
+def _intended(settings: DecisionSettings) -> EffectiveRoute:
     """Describes a route that could not be found, as far as the settings alone tell."""
-    source = Source(role.source)
-    if not role.enabled or source is Source.AUTOMATIC:
+    source = Source(settings.source)
+    if not settings.enabled or source is Source.AUTOMATIC:
         return EffectiveRoute("none")
     if source is Source.BUILTIN:
         return EffectiveRoute("native", source, source.entry.provider, source.entry.default_model, NOBODY)

@@ -1,9 +1,4 @@
-"""
-Answers a System One request with the built-in model's two parts.
-
-The *reader* is a language model, and each prompt that it reads is one *pass*. The *screen* is a far cheaper embedding
-model, which saves passes by ruling out texts and options that are about something else.
-"""
+"""Answers a System One request with the reader and the screen, which this package's docstring introduces."""
 
 import asyncio
 import math
@@ -31,61 +26,62 @@ COSINE_SHARPNESS = 10
 async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
     state = State(request.state)
     async with asyncio.TaskGroup() as tasks:
-        call = ModelUse(model, tasks)
+        use = ModelUse(model, tasks)
         pending = {}
         for name, question in request.asked().questions.items():
-            pending[name] = tasks.create_task(_answer(call, state, question))
+            pending[name] = tasks.create_task(_answer(use, state, question))
             await asyncio.sleep(0)  # Other callers get in between the questions of a large request.
     answers = {name: task.result() for name, task in pending.items()}
-    return {"model": model.name, "answers": answers, "usage": call.usage()}
+    return {"model": model.name, "answers": answers, "usage": use.usage()}
 
 
-async def _answer(call: ModelUse, state: State, question: Question) -> dict[str, Any]:
+async def _answer(use: ModelUse, state: State, question: Question) -> dict[str, Any]:
     excerpt = state.excerpt_for(question.instructions)
     left_out: dict[str, float] = {}
     match question:
         case YesNo():
             screened_text = state.part(question.topic_part) if question.topic_part else excerpt.texts[0]
-            found = await _screen(call, screened_text or "", question.topic) or await _noul(call, excerpt, question)
+            ruled_out = await _screen(use, screened_text or "", question.topic)
+            found = ruled_out or await _read_yes_or_no(use, excerpt, question)
         case Choice():
             texts = {name: flatten(description) or flatten(name) for name, description in question.options.items()}
-            left_out = await _left_out(call, excerpt, texts)
-            found = await _choice(call, excerpt, texts, left_out)
+            left_out = await _left_out(use, excerpt, texts)
+            found = await _read_choice(use, excerpt, texts, left_out)
         case Score():
-            weights, cached = await _weigh(call, excerpt, [flatten(level) for level in question.levels])
+            weights, cached = await _weigh(use, excerpt, [flatten(level) for level in question.levels])
             found = _likeliest(dict(zip(question.option_names, weights, strict=True)), cached=cached)
     return answer_document(question, found) | ({"screened_options": list(left_out)} if left_out else {})
 
 
-async def _screen(call: ModelUse, text: str, topic: str) -> Answer | None:
+async def _screen(use: ModelUse, text: str, topic: str) -> Answer | None:
     """Answers "no" without a pass of the reader for a short text that is far from the topic, and else gives None."""
     if not (topic := flatten(topic)):
         return None
-    embedded, *sentences = await call.embed(text, *BETWEEN_SENTENCES.split(topic, MAX_TOPIC_SENTENCES - 1))
+    embedded, *sentences = await use.embed(text, *BETWEEN_SENTENCES.split(topic, MAX_TOPIC_SENTENCES - 1))
     cosine = max(map(embedded.cosine, sentences))
     if cosine >= NEAR_TOPIC or embedded.tokens > MAX_SCREENED_TOKENS:
         return None
     return _yes_or_no(SCREENED_PROBABILITY * math.exp(COSINE_SHARPNESS * (cosine - NEAR_TOPIC)), screened=True)
 
 
-async def _noul(call: ModelUse, excerpt: Excerpt, question: YesNo) -> Answer:
+async def _read_yes_or_no(use: ModelUse, excerpt: Excerpt, question: YesNo) -> Answer:
     """Has the reader answer a yes/no question, from its instructions, its criteria or both."""
     true, false = flatten(question.yes), flatten(question.no)
     if true and false and not excerpt.question:
-        (yes, _), cached = await _weigh(call, excerpt, [true, false])
+        (yes, _), cached = await _weigh(use, excerpt, [true, false])
         return _yes_or_no(yes, cached=cached)
     if excerpt.question:
         prompt, sign = prompts.with_criteria(excerpt.passage, excerpt.question, true, false), 1
     else:
         prompt, sign = prompts.holds(excerpt.passage, true or false), -1 if false else 1
-    (reading,), cached = await call.read(prompt)
+    (reading,), cached = await use.read(prompt)
     return _yes_or_no(softmax([sign * reading.margin, 0])[0], cached=cached)
 
 
-async def _choice(call: ModelUse, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
+async def _read_choice(use: ModelUse, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
     """Has the reader weigh the shortlist, and shares a little probability among the options that were left out."""
     shortlist = [name for name in texts if name not in left_out]
-    weights, cached = await _weigh(call, excerpt, [texts[name] for name in shortlist])
+    weights, cached = await _weigh(use, excerpt, [texts[name] for name in shortlist])
     found = dict(zip(shortlist, weights, strict=True))
     if left_out:
         # Less than the weakest option that was read, so that the order of probabilities is the order of merit.
@@ -96,26 +92,26 @@ async def _choice(call: ModelUse, excerpt: Excerpt, texts: dict[str, str], left_
     return _likeliest({name: found[name] for name in texts}, cached=cached)
 
 
-async def _left_out(call: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
+async def _left_out(use: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
     """Returns the options that miss the shortlist, each with its cosine similarity to the text."""
     if len(texts) <= SHORTLIST:
         return {}
-    wanted, *options = await call.embed(flatten(" ".join([*excerpt.texts, excerpt.question])), *texts.values())
-    call.truncated |= any(option.truncated for option in options)
+    wanted, *options = await use.embed(flatten(" ".join([*excerpt.texts, excerpt.question])), *texts.values())
+    use.truncated |= any(option.truncated for option in options)
     cosines = {name: option.cosine(wanted) for name, option in zip(texts, options, strict=True)}
     shortlist = sorted(cosines, key=cosines.__getitem__, reverse=True)[:SHORTLIST]
     return {name: cosine for name, cosine in cosines.items() if name not in shortlist}
 
 
-async def _weigh(call: ModelUse, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
+async def _weigh(use: ModelUse, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
     """Returns the reader's probability for each option, and whether the cache gave them all."""
     if len(options) == 1:
         return [1.0], False
     if len(options) <= MAX_LETTERED:
-        (reading,), cached = await call.read(prompts.lettered(excerpt.passage, excerpt.question, options))
+        (reading,), cached = await use.read(prompts.lettered(excerpt.passage, excerpt.question, options))
         return softmax(reading.letters[: len(options)]), cached
     each = [prompts.one_option(excerpt.passage, excerpt.question, option) for option in options]
-    readings, cached = await call.read(*each)
+    readings, cached = await use.read(*each)
     return softmax([reading.margin for reading in readings]), cached
 
 

@@ -38,15 +38,13 @@ def fetch(model: str, cache: Path, report: Report) -> None:
 
 
 def _fetch_reader(store: Store, report: Report) -> None:
-    with _locked(store.reader, report):
-        downloads = store.reader.with_name(f"{store.reader.name}.download")
+    with _preparing(store.reader, report) as downloads:
         if not store.reader.is_dir():
             source = store.own_folder or _download_reader(store.name, downloads, report)
             size = sum(file.stat().st_size for file in source.glob("*.safetensors"))
             with _published(store.reader) as draft:
                 _require_space(draft, _converted_size(size, read_config(source, store.name)))
                 convert(source, draft, store.name, Meter(report, f"Converting {store.name}", size).advance)
-        shutil.rmtree(downloads, ignore_errors=True)
 
 
 def _download_reader(name: str, downloads: Path, report: Report) -> Path:
@@ -68,8 +66,7 @@ def _weight_files(repository: Repository) -> list[RemoteFile]:
 
 
 def _fetch_screen(store: Store, report: Report) -> None:
-    with _locked(store.screen, report):
-        downloads = store.screen.with_name(f"{store.screen.name}.download")
+    with _preparing(store.screen, report) as downloads:
         if not store.screen.is_dir():
             repository = Repository(SCREEN, downloads)
             files = [repository.require("onnx/model.onnx"), repository.require("tokenizer.json")]
@@ -77,7 +74,6 @@ def _fetch_screen(store: Store, report: Report) -> None:
             with _published(store.screen) as draft:
                 for file in files:
                     file.target.rename(draft / file.target.name)
-        shutil.rmtree(downloads, ignore_errors=True)
 
 
 def _download(repository: Repository, files: list[RemoteFile], report: Report, then_needs: int = 0) -> None:
@@ -103,7 +99,9 @@ def _require_space(folder: Path, needed: int) -> None:
 
 
 @contextmanager
-def _locked(folder: Path, report: Report) -> Iterator[None]:
+def _preparing(folder: Path, report: Report) -> Iterator[Path]:
+    """Locks a model's folder and yields one for its downloads. After a failure they stay, to be continued."""
+    downloads = folder.with_name(f"{folder.name}.download")
     lock = FileLock(folder.with_name(f"{folder.name}.lock"))
     try:
         lock.acquire(timeout=0)
@@ -111,7 +109,8 @@ def _locked(folder: Path, report: Report) -> Iterator[None]:
         report(Progress("Waiting for another process that is preparing the model"))
         lock.acquire()
     try:
-        yield
+        yield downloads
+        shutil.rmtree(downloads, ignore_errors=True)
     finally:
         lock.release()
 

@@ -1,4 +1,4 @@
-"""The loaded reader and screen, and one call's use of them."""
+"""The loaded reader and screen, and one request's use of them."""
 
 import asyncio
 import os
@@ -42,7 +42,7 @@ class ModelUse:
         self.truncated = False
 
     async def read(self, *prompts: Prompt) -> tuple[list[PassResult], bool]:
-        """Returns the readings, and whether all of them came from the cache."""
+        """Returns each prompt's result, and whether all of them came from the cache."""
         for prompt in prompts:
             if prompt not in self._readings:
                 self._readings[prompt] = self._tasks.create_task(self._model.readings.get(self, prompt))

@@ -1,4 +1,4 @@
-"""Makes sure that a model is in the cache."""
+"""Makes sure that a model is in the cache. One that is already there needs no network."""
 
 import json
 import subprocess
@@ -12,8 +12,8 @@ from decisions.builtin.store import Store
 
 def prepare(model: str, report: Report = lambda progress: None, cache: Path | None = None) -> Store:
     """
-    Returns at once, with no use of the network, for a model that is prepared. Otherwise a child process does the work,
-    and takes the memory that it needed away with it. Raises `ModelUnavailable`, or its kind `HubRefused`.
+    Downloads and converts a model, unless that is done, and returns its place in the cache. A child process does the
+    work, so that its memory is freed afterwards. Raises `ModelUnavailable`, or its kind `HubRefused`.
     """
     store = Store.of(model, cache)
     if store.prepared:

@@ -15,7 +15,7 @@ from decisions.builtin_limits import MAX_TOKENS
 
 @dataclass(frozen=True, slots=True)
 class PassResult:
-    """The result of one pass."""
+    """The logit of each of `ANSWER_WORDS`, the prompt's length, and whether it was cut to fit."""
 
     logits: tuple[float, ...]
     tokens: int

@@ -44,9 +44,9 @@ def default_cache() -> Path:
     return platformdirs.user_cache_path("meshsite", appauthor=False) / "models"
 
 
-def is_prepared(model: str, cache: Path | None = None) -> bool:
+def is_prepared(model: str) -> bool:
     try:
-        return Store.of(model, cache).prepared
+        return Store.of(model).prepared
     except (ModelUnavailable, OSError):
         return False
 
