@@ -84,7 +84,6 @@ class ToolLoop:
         self._model = model
         self._offered = {tool.name: tool for tool in TOOLS if tool.kit in kits}
         self._context = ToolContext(work.message, person)
-        self._used: list[str] = []
 
     async def run(self) -> None:
         lines = list(await self._work.step("briefing", partial(_briefing_for, self._work.message)))
@@ -113,22 +112,23 @@ class ToolLoop:
         if not (tool := self._offered.get(call["name"])):
             return {"error": "That tool was not offered for this turn."}
         result = await self._work.step(key, partial(self._attempt, tool, call["arguments"]))
-        if "error" not in result and tool.name not in self._used:
-            self._used.append(tool.name)
-            self._work.note(notes.TOOLS, ", ".join(self._used))
         self._context.memories_seen += [memory["id"] for memory in result.get("memories", [])]
         if memory_id := result.get("remembered"):
             return result | {"private": not await memories.judge(self._work, memory_id)}
         return result
 
     def _attempt(self, tool: type[ReplyTool], arguments: str) -> ToolResult:
+        """Runs the tool and notes its use in the same step, so the note stays even if the reply then fails."""
         try:
             with transaction.atomic():
-                return tool.model_validate_json(arguments).use(self._context)
+                result = tool.model_validate_json(arguments).use(self._context)
         except ValidationError as error:
             return {"error": "; ".join(" ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())}
         except ActionRefused as refusal:
             return {"error": str(refusal)}
+        if tool.name not in (used := self._work.message.notes.get(notes.TOOLS, "")).split(", "):
+            self._work.note(notes.TOOLS, f"{used}, {tool.name}" if used else tool.name)
+        return result
 
     def _reply(self, output: ModelOutput) -> None:
         message = self._work.message

@@ -103,6 +103,13 @@ def test_a_text_models_failure_is_shown_is_not_retried_and_blocks_nothing(models
     assert list(TextUsage.objects.order_by("pk").values_list("model", "input_tokens")) == [("big", None), ("big", 40)]
 
 
+def test_a_message_names_each_tool_that_was_used_even_if_the_reply_then_fails(models, chat):
+    searching, refused = tool("search_memory"), tool("ask_person", question="Which?")
+    models.will_write(searching, refused, searching, tool("remember", text="Ana likes tea."), Response({}, 429))
+    message = chat.say("I like tea.")
+    assert (message.status, message.notes["tools"]) == ("failed", "search_memory, remember")
+
+
 def test_messages_are_answered_in_order_each_seeing_only_what_came_before(models, chat):
     models.will_write("First", "Second")
     chat.send("One")
