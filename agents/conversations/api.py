@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import StringConstraints
+from pydantic import BeforeValidator
 
 from agents.access import Need, active_agent_for, agent_for
 from agents.conversations import deletion, heartbeat, thread
@@ -16,13 +16,12 @@ from agents.web.api import Input, TokenRequest
 
 router = Router(tags=["Conversations"])
 
-Limit = Annotated[int, Field(ge=1, le=200)]
-After = Annotated[int, Field(ge=0, lt=2**63)]
+NullIfBlank = Annotated[str | None, BeforeValidator(lambda text: text or None)]
 
 
 class NewConversation(Input):
     kind: Literal["direct", "room"]
-    title: Annotated[str, StringConstraints(max_length=100)] = ""
+    title: str = Field("", max_length=100)
 
 
 class NewMessage(Input):
@@ -31,8 +30,8 @@ class NewMessage(Input):
 
 
 class Page(Schema):
-    limit: Limit = 100
-    after: After = 0
+    limit: int = Field(100, ge=1, le=200)
+    after: int = Field(0, ge=0, lt=2**63)
 
     def of(self, rows: QuerySet[Any]) -> dict[str, Any]:
         found = list(rows.filter(pk__gt=self.after).order_by("pk")[: self.limit + 1])
@@ -49,22 +48,14 @@ class ConversationOut(Schema):
 class DecisionOut(Schema):
     purpose: str = Field(alias="verdict.call.purpose")
     question: str = Field(alias="verdict.question")
-    choice: str | None
+    choice: NullIfBlank = Field(alias="verdict.choice")
     probability: float | None = Field(alias="verdict.probability")
     threshold: float = Field(alias="verdict.threshold")
     accepted: bool = Field(alias="verdict.accepted")
     shadow: bool = Field(alias="verdict.shadow")
     followed: str = Field(alias="verdict.followed")
     call_id: int = Field(alias="verdict.call_id")
-    error_kind: str | None
-
-    @staticmethod
-    def resolve_choice(judgement: Any) -> str | None:
-        return judgement.verdict.choice or None
-
-    @staticmethod
-    def resolve_error_kind(judgement: Any) -> str | None:
-        return judgement.verdict.call.error_kind or None
+    error_kind: NullIfBlank = Field(alias="verdict.call.error_kind")
 
 
 class EntryOut(Schema):

@@ -101,8 +101,10 @@ class DecisionCard:
     def _option_bars(self, verdict: Verdict, answer: Answer) -> Bars:
         thresholds = {name: verdict.threshold for name in answer.probabilities if self.purpose.words_for(name)}
         bars = bars_of(answer.probabilities, answer.choice, thresholds=thresholds)
-        shown, folded = ([replace(bar, label=self._label(bar.label)) for bar in of] for of in (bars.shown, bars.folded))
-        return Bars(shown, folded)
+        return Bars(self._relabelled(bars.shown), self._relabelled(bars.folded))
+
+    def _relabelled(self, bars: list[Bar]) -> list[Bar]:
+        return [replace(bar, label=self._label(bar.label)) for bar in bars]
 
 
 def cards_for(judgements: Iterable[Judgement], labels: Mapping[str, str] | None = None) -> list[DecisionCard]:

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from agents.conversations.models import Commitment, Conversation, Message, MessageKind
 from agents.conversations.purposes import PurposeResult, completion_check, reaction_topic
-from agents.conversations.purposes.reaction_topic import PLAIN_TICK
 from agents.conversations.purposes.shape import GAP
 from agents.conversations.thread import MAX_COMMITMENT, ActionRefused, post, post_ask, withdraw_asks
 from agents.conversations.work import Work
@@ -88,8 +87,7 @@ def observe(commitment: Commitment, text: str, *, user: User) -> Message:
 
 def reopen(commitment: Commitment) -> None:
     """Opens the commitment, from any state, and starts its heartbeats afresh."""
-    now = timezone.now()
-    commitment.wake_at = commitment.due_at or now + UNDATED_DELAY
+    commitment.wake_at = commitment.due_at or timezone.now() + UNDATED_DELAY
     commitment.heartbeats, commitment.reaction = 0, ""
     _set_state(commitment, State.OPEN)
 
@@ -100,7 +98,7 @@ def decline(commitment: Commitment) -> None:
 
 
 def complete(commitment: Commitment) -> None:
-    commitment.reaction = PLAIN_TICK
+    commitment.reaction = reaction_topic.PLAIN_TICK
     _set_state(commitment, State.DONE)
 
 
@@ -144,7 +142,7 @@ async def check_completion(work: Work) -> None:
     def add_reaction(result: PurposeResult) -> bool | None:
         if not result.action:
             return None
-        return bool(as_judged.filter(state=Commitment.State.DONE).update(reaction=reaction_topic.EMOJI[result.action]))
+        return bool(as_judged.filter(state=State.DONE).update(reaction=reaction_topic.EMOJI[result.action]))
 
     if await work.decide(completion_check.PURPOSE, inputs, act=complete_if_met, commitment_id=commitment_id):
         topic = {"commitment": inputs["commitment"]}

@@ -9,7 +9,7 @@ from agents.conversations import commitments, memories, runs, thread
 from agents.conversations.models import Commitment, Conversation
 from agents.conversations.thread import ActionRefused
 
-# What each mode of the composer does with its text, and the most that it takes.
+# The composer's modes, each with the most characters that its text may have.
 MODES = {
     "say": thread.MAX_MESSAGE,
     "remember": thread.MAX_MEMORY,
@@ -20,7 +20,7 @@ MODES = {
 }
 
 
-class Prose(forms.CharField):
+class TextAreaField(forms.CharField):
     """A text area whose line breaks count as one character, as they do in the browser, which sends two."""
 
     widget = forms.Textarea(attrs={"rows": 4})
@@ -34,7 +34,7 @@ class ComposerForm(forms.Form):
 
     mode = forms.ChoiceField(choices=[(mode, mode) for mode in MODES])
     author = forms.CharField(label="Name", max_length=thread.MAX_NAME)
-    text = Prose(required=False)
+    text = TextAreaField(required=False)
     commitment = forms.IntegerField(required=False)
     finder = forms.SlugField(required=False)
 
@@ -72,11 +72,11 @@ def _needed(commitment: Commitment | None) -> Commitment:
 
 
 class MemoryForm(forms.Form):
-    text = Prose(label="Memory", max_length=thread.MAX_MEMORY)
+    text = TextAreaField(label="Memory", max_length=thread.MAX_MEMORY)
 
 
 class CommitmentForm(forms.Form):
-    text = Prose(label="Task", max_length=thread.MAX_COMMITMENT)
+    text = TextAreaField(label="Task", max_length=thread.MAX_COMMITMENT)
     due_at = forms.DateTimeField(
         label="Due (UTC)",
         required=False,

@@ -6,42 +6,44 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents.conversations import dreams, replying, runs, text_model
+from agents.conversations import dreams, text_model
 from agents.conversations.models import Commitment, Conversation, Memory, Message, MessageKind, MessageStatus
+from agents.conversations.replying import write_reply
 from agents.conversations.thread import ActionRefused, post
+from agents.conversations.tools import permitted_kits
 from agents.conversations.work import Work
+from agents.finders.models import Run
 from agents.models import Agent
 from decisions.database import in_db_thread
 
 QUIET = timedelta(minutes=10)
 # The waits between a commitment's heartbeats. After the last it waits for a person, so as not to nag or spend for ever.
 PAUSES = (timedelta(hours=1), timedelta(days=1))
-MOST_A_BEAT = 50
+MOST_PER_BEAT = 50
 
 
 def beat(agents: QuerySet[Agent], *, quiet: timedelta = QUIET) -> list[Message]:
     """Queues work on due commitments, and dreams for quiet conversations. Returns the pending messages."""
     agents = agents.filter(archived=False)
     due = _due().filter(conversation__agent__in=agents.filter(commitments=True)).order_by("wake_at")
-    started = [message for commitment in due[:MOST_A_BEAT] if (message := _post_heartbeat(commitment))]
+    started = [message for commitment in due[:MOST_PER_BEAT] if (message := _post_heartbeat(commitment))]
     dreaming = [agent for agent in agents.filter(dreaming=True) if text_model.heartbeat_model(agent)]
-    for conversation in _ready_to_dream(dreaming, quiet)[:MOST_A_BEAT]:
+    for conversation in _ready_to_dream(dreaming, quiet)[:MOST_PER_BEAT]:
         with suppress(ActionRefused):
             started.append(dreams.start(conversation).message)
     return started
 
 
 async def work_on(work: Work) -> None:
-    """Handles a heartbeat, unless its commitment was closed before the work began."""
-    still_open = Commitment.objects.filter(pk=work.message.commitment_id or 0, state=Commitment.State.OPEN)
-    if work.message.steps or (work.agent.commitments and await in_db_thread(still_open.exists)()):
-        await replying.follow_up(work)
+    """Has the text model work on a heartbeat's commitment, unless that was closed before the work began."""
+    agent, begun = work.agent, bool(work.message.steps)
+    commitment = await in_db_thread(Commitment.objects.filter(messages=work.message).first)()
+    if commitment and (begun or (agent.commitments and commitment.state == Commitment.State.OPEN)):
+        await write_reply(work, text_model.heartbeat_model(agent), permitted_kits(agent), commitment.person)
 
 
 def _due() -> QuerySet[Commitment]:
-    busy = Message.objects.filter(
-        Q(status=MessageStatus.PENDING) | Q(kind=MessageKind.RUN, run_status__in=runs.UNDER_WAY)
-    )
+    busy = Message.objects.filter(Q(status=MessageStatus.PENDING) | Q(kind=MessageKind.RUN, run_status__in=Run.ACTIVE))
     due = Commitment.objects.filter(state=Commitment.State.OPEN, wake_at__lte=timezone.now())
     return due.exclude(messages__in=busy)
 

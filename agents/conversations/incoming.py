@@ -36,7 +36,7 @@ class WaitingAsk(TypedDict):
 
 
 class Situation(TypedDict):
-    """How things stood when the message was first taken up, so that a successor asks the same questions."""
+    """How things stood when the message was first taken up, so that a worker who takes over asks the same."""
 
     waiting: list[WaitingAsk]
     commitments: list[tuple[int, str]]
@@ -45,6 +45,7 @@ class Situation(TypedDict):
 
 async def respond_to(work: Work) -> None:
     """Settles what the message answers, links it to its commitment, and replies if the agent is wanted."""
+    # The step's key is stored with pending messages, so it cannot be renamed.
     situation = await work.step("scene", partial(_situation, work))
     # A reply to a request for permission is never also read as a "yes" to an older proposal.
     permission = next((ask for ask in situation["waiting"] if ask["kind"] == MessageKind.PERMISSION), None)

@@ -19,6 +19,7 @@ from agents.models import Agent, Mode
 # A page loads with this many messages. Left open, it grows up to MOST_SHOWN.
 PAGE = 40
 MOST_SHOWN = 120
+# The rail is the column beside the messages. It shows commitments, memories and the agent's settings.
 MOST_IN_RAIL = 12
 
 

@@ -24,7 +24,7 @@ from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind
 
 MOST_ROUNDS = 5
-MOST_CALLS_A_ROUND = 6
+MOST_CALLS_PER_ROUND = 6
 MOST_HISTORY = 30
 LONGEST_EARLIER_MESSAGE = 2000
 RULES = (
@@ -52,13 +52,7 @@ async def reply_to(work: Work) -> None:
     kits = permitted_kits(work.agent)
     withheld = await work.decide(tool_preselection.PURPOSE, {"message": turn, "kits": kits})
     model = await _model_for(work, turn)
-    await _write_reply(work, model, [kit for kit in kits if kit not in withheld], work.message.author)
-
-
-async def follow_up(work: Work) -> None:
-    """Has the text model work on a heartbeat's commitment, with every tool that the agent may use."""
-    if commitment := await in_db_thread(Commitment.objects.filter(messages=work.message).first)():
-        await _write_reply(work, text_model.heartbeat_model(work.agent), permitted_kits(work.agent), commitment.person)
+    await write_reply(work, model, [kit for kit in kits if kit not in withheld], work.message.author)
 
 
 async def _model_for(work: Work, turn: str) -> str:
@@ -69,7 +63,8 @@ async def _model_for(work: Work, turn: str) -> str:
     return text_model.fast_model(work.agent) if simple else text_model.primary_model(work.agent)
 
 
-async def _write_reply(work: Work, model: str, kits: list[str], person: str) -> None:
+async def write_reply(work: Work, model: str, kits: list[str], person: str) -> None:
+    """Has the model reply to `person` with these kits of tools, or leaves a note if there is no model."""
     if model:
         await ToolLoop(work, model=model, kits=kits, person=person).run()
     else:
@@ -94,7 +89,7 @@ class ToolLoop:
                 break
             lines.append(_tool_calls_line(output))
             for position, call in enumerate(output["calls"]):
-                result = await self._use(f"tool:{number}:{position}", call, too_many=position >= MOST_CALLS_A_ROUND)
+                result = await self._use(f"tool:{number}:{position}", call, too_many=position >= MOST_CALLS_PER_ROUND)
                 content = json.dumps(result, ensure_ascii=False)
                 lines.append({"role": "tool", "tool_call_id": call["id"], "content": content})
         await self._work.step("reply", partial(self._reply, output))
@@ -108,7 +103,7 @@ class ToolLoop:
 
     async def _use(self, key: str, call: ToolCall, *, too_many: bool) -> ToolResult:
         if too_many:
-            return {"error": f"Only {MOST_CALLS_A_ROUND} tool calls are run at a time."}
+            return {"error": f"Only {MOST_CALLS_PER_ROUND} tool calls are run at a time."}
         if not (tool := self._offered.get(call["name"])):
             return {"error": "That tool was not offered for this turn."}
         result = await self._work.step(key, partial(self._attempt, tool, call["arguments"]))

@@ -14,8 +14,7 @@ from agents.finders.models import Finder, Run
 from agents.finders.results import run_object
 from agents.finders.starting import start_run
 
-FINISHED, DELETED = "finished", "deleted"
-UNDER_WAY = ("queued", "running")
+DELETED = "deleted"  # The `run_status` of a message whose run no longer exists.
 MOST_AT_ONCE = 2
 MOST_QUOTED = 10
 LONGEST_QUOTE = 400
@@ -38,7 +37,7 @@ def start(
     with conversation.locked():
         if commitment:
             require_under_way(commitment)
-        if conversation.messages.filter(kind=MessageKind.RUN, run_status__in=UNDER_WAY).count() >= MOST_AT_ONCE:
+        if conversation.messages.filter(kind=MessageKind.RUN, run_status__in=Run.ACTIVE).count() >= MOST_AT_ONCE:
             raise ActionRefused(f"This conversation has {MOST_AT_ONCE} runs under way. Wait for one to end.")
         try:
             folder = server_folder(path) if path else demo_folder()
@@ -59,7 +58,7 @@ def notice_changes() -> None:
 
 
 def _watched() -> QuerySet[Message]:
-    return Message.objects.filter(kind=MessageKind.RUN).exclude(run_status__in=[FINISHED, DELETED])
+    return Message.objects.filter(kind=MessageKind.RUN).exclude(run_status__in=[Run.Status.FINISHED, DELETED])
 
 
 def _notice(message: Message, status: str) -> None:
@@ -68,7 +67,7 @@ def _notice(message: Message, status: str) -> None:
         if not _watched().filter(pk=message.pk).update(run_status=status):
             return
         message.conversation.mark_changed(Q(pk=message.pk))
-        if status != FINISHED:
+        if status != Run.Status.FINISHED:
             return
         message.refresh_from_db(fields=["commitment"])
         report = _report(message.text, run_object(Run.objects.get(pk=message.run_id or 0)))

@@ -25,7 +25,7 @@ HANDLERS: dict[str, Callable[[Work], Awaitable[None]]] = {
 
 
 @app.task(name="conversations.handle")
-async def handle_pending(conversation_id: int, dreams: bool = False) -> None:
+async def handle_pending(conversation_id: int, dreams: bool) -> None:
     """Handles a conversation's pending messages, or its dreams, oldest first, until none is left or one must wait."""
     with suppress(*DATABASE_AWAY):
         while oldest := await in_db_thread(_oldest_pending)(conversation_id, dreams):

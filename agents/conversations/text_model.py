@@ -82,4 +82,5 @@ def _tool_call(call: object) -> ToolCall:
 
 
 def _storable(text: str) -> str:
+    """Returns the text without what PostgreSQL cannot store: a NUL is dropped, and half a surrogate pair is "?"."""
     return text.replace("\0", "").encode(errors="replace").decode()

@@ -39,7 +39,7 @@ from decisions.models import DecisionSettings
 from decisions.routing import builtin_status
 
 DEFAULT_AGENT = "assistant"
-LISTED = 50
+ROWS_A_PAGE = 50
 
 
 def conversation_list(request: SignedInRequest) -> HttpResponse:
@@ -53,7 +53,7 @@ def conversation_list(request: SignedInRequest) -> HttpResponse:
     )
     agents = agents_for(request.user, Need.OPERATE).filter(archived=False)
     context = {
-        "page": Paginator(conversations, LISTED).get_page(request.GET.get("page")),
+        "page": Paginator(conversations, ROWS_A_PAGE).get_page(request.GET.get("page")),
         "agents": sorted(agents, key=lambda agent: agent.slug != DEFAULT_AGENT),
     }
     return render(request, "conversations/list.html", context)
@@ -201,7 +201,7 @@ def _need(request: SignedInRequest) -> Need:
 
 
 def _list_page(request: SignedInRequest, name: str, rows: QuerySet[Any]) -> HttpResponse:
-    page = Paginator(rows.order_by("-id"), LISTED).get_page(request.GET.get("page"))
+    page = Paginator(rows.order_by("-id"), ROWS_A_PAGE).get_page(request.GET.get("page"))
     return render(request, f"conversations/{name}.html", {"page": page})
 
 

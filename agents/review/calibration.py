@@ -43,6 +43,7 @@ class Evidence:
 
     @property
     def today(self) -> OperatingPoint | None:
+        """The precision and coverage at the threshold that is in force."""
         return statistics.point_at(self.predictions, self.subject.threshold)
 
 

@@ -25,10 +25,10 @@ def asked_in(call: Call) -> Asked | None:
     return None if request is None else recover(call, bytes(request))
 
 
-async def ask(
+async def ask_with_copy(
     asker: Asker, asked: Asked, *, copy_of: Call | None, purpose: str, cause: Cause, route: Route, foreign_names: bool
 ) -> Call:
-    """Makes a call through the door. `copy_of` is the call that its text was taken from, if any."""
+    """Makes a call, first recording that it is a copy if its text was taken from another call (`copy_of`)."""
     if copy_of:
         await in_db_thread(Copy.objects.create)(
             original=copy_of, cause_kind=cause.kind, cause_id=cause.id, request_sha256=digest_of(route, asked)

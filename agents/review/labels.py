@@ -13,7 +13,7 @@ from django.db.models.functions import MD5, Cast, Concat
 
 from agents.models import Agent
 from agents.review.models import Label, Via
-from agents.review.subjects import KINDS, kind_for
+from agents.review.subjects import KINDS, kind_or_404
 from agents.subjects import Subject
 from decisions.models import Verdict
 from decisions.questions import YES
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from django_stubs_ext import WithAnnotations
 
 CANNOT_TELL = ""
+# A lane is one way of choosing which decisions to put before a reviewer.
 LANES = (Via.SAMPLE, Via.SHADOW, Via.CLOSE)
 # In odds, since 0.85 is as near to a threshold of 0.95 as 0.25 is to one of 0.50.
 CLOSE_WITHIN_ODDS = 3
@@ -40,7 +41,7 @@ class Sampled(TypedDict):
 
 def add_label(verdict: Verdict, option: str, *, by: User, via: Via) -> Label:
     """Stores a label. The caller has checked that the person may, and that `option` is one of `options_of`."""
-    subject, wording = kind_for(verdict).filed_under(verdict)
+    subject, wording = kind_or_404(verdict).filed_under(verdict)
     case = cases_of([verdict.pk])[verdict.pk]
     return Label.objects.create(
         verdict=verdict, case=case, subject=subject, wording=wording, option=option, via=via, author=by.get_username()

@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from agents.ledger.distributions import Distribution
 from agents.models import Agent
-from agents.review.copies import PLAYGROUND, ask, digest_of
+from agents.review.copies import PLAYGROUND, ask_with_copy, digest_of
 from agents.web.bars import Bars
 from decisions.askers import Cause
 from decisions.models import Call, Outcome
@@ -20,6 +20,7 @@ from decisions.questions import NO, YES, Asked, Choice, Question, Readable, Scor
 from decisions.routing import route_for
 
 QUESTION_TYPES = {YesNo.kind: "Yes or no", Choice.kind: "Choice", Score.kind: "Score"}
+# System One's names for the two options of a yes-or-no question.
 SIDES = {YES: "true", NO: "false"}
 
 
@@ -48,11 +49,11 @@ class FormDraft:
         """Returns the request, without the blank rows. Raises InvalidRequest."""
         questions: dict[str, Any] = {}
         for position, row in enumerate(self.rows, 1):
-            name = row.name.strip() or f"q{position}"
-            if not row.blank and name in questions:
+            if row.blank:
+                continue
+            if (name := row.name.strip() or f"q{position}") in questions:
                 raise InvalidRequest(("questions", name), "is given twice")
-            if not row.blank:
-                questions[name] = _document(row, name)
+            questions[name] = _document(row, name)
         return read_request({"state": _state(self.state), "questions": questions})
 
 
@@ -154,7 +155,7 @@ class Shift:
 async def ask_draft(user: User, agent: Agent, asked: Asked, *, opened: Call | None, both_orders: bool) -> list[Call]:
     """Asks once or, for `both_orders`, twice. `opened` is the call that the text came from. Raises DecisionError."""
     route, cause = await route_for(agent.asker, patient=True), Cause("user", user.pk)
-    send = partial(ask, agent.asker, purpose=PLAYGROUND, cause=cause, route=route, foreign_names=True)
+    send = partial(ask_with_copy, agent.asker, purpose=PLAYGROUND, cause=cause, route=route, foreign_names=True)
     if not both_orders:
         return [await send(asked, copy_of=opened)]
     # Only the playground's own answer is reused. Another call may have been served by an older model, whose answer

@@ -34,7 +34,7 @@ def kind_of(call: Call, question: str) -> DecisionKind | None:
     return next((kind for kind in KINDS if kind.reviews(call, question)), None)
 
 
-def kind_for(verdict: Verdict) -> DecisionKind:
+def kind_or_404(verdict: Verdict) -> DecisionKind:
     if kind := kind_of(verdict.call, verdict.question):
         return kind
     raise Http404("No such decision.")
@@ -42,7 +42,7 @@ def kind_for(verdict: Verdict) -> DecisionKind:
 
 def options_of(verdict: Verdict) -> Collection[str]:
     """Returns what a label may hold. The request is read while it is kept, as a classifier's answer may list none."""
-    if fixed := kind_for(verdict).options:
+    if fixed := kind_or_404(verdict).options:
         return fixed
     asked = asked_in(verdict.call)
     if asked and verdict.question in asked.questions:

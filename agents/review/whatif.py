@@ -21,7 +21,7 @@ TALLY = f"""
         count(*) FILTER (WHERE acted AND would_act),
         count(*) FILTER (WHERE NOT acted AND would_act),
         count(*) FILTER (WHERE acted AND NOT would_act)
-    FROM ({{decisions}}) AS decision GROUP BY 1
+    FROM ({{decisions}}) AS decisions GROUP BY 1
 """
 
 
@@ -76,12 +76,11 @@ def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, 
         cursor.execute(TALLY.format(decisions=sql), parameters)
         bands = [Band(*row) for row in cursor.fetchall()]
 
-    changed = decisions.exclude(acted=F("would_act")).order_by("-unit")
-    page = changed.filter(unit__lt=before) if before else changed
-    firsts = {
-        f"first_{n}": Min(name) for n, name in enumerate(("id", "call", "question", "choice", "call__created_at"))
-    }
-    rows = page.annotate(**firsts, then=Min("threshold")).values_list("unit", *firsts, "weakest", "then", "would_act")
+    changed = decisions.exclude(acted=F("would_act")).order_by("-decision")
+    page = changed.filter(decision__lt=before) if before else changed
+    # In the order of ChangedDecision's fields. Where a decision has several verdicts, the least value stands for all.
+    details = ("id", "call", "question", "choice", "call__created_at", "probability", "threshold")
+    rows = page.values_list("decision", *(Min(name) for name in details), "would_act")
     found = list(rows[: PAGE_SIZE + 1])
     return WhatIf(
         bands=bands,
@@ -100,7 +99,7 @@ def _decisions(subject: Subject, verdicts: QuerySet[Verdict], threshold: float) 
     reaches = Q(probability=None) | Q(probability__gte=threshold)
     return (
         verdicts.order_by()
-        .values(unit=F("id" if subject.itemised else "call"))
+        .values(decision=F("id" if subject.itemised else "call"))
         .annotate(
             weakest=Min("probability"),
             can_act=_all(subject.acting),

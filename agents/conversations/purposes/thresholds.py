@@ -18,11 +18,11 @@ def set_threshold(user: User | None, name: str, value: float) -> None:
     default = PURPOSES[name].threshold
     if not 0 <= value <= 1:
         raise ValueError("A threshold is between 0 and 1.")
-    role = DecisionSettings.objects.select_for_update().get(pk=DecisionSettings.load().pk)
-    before = role.thresholds.pop(name, default)
+    settings = DecisionSettings.objects.select_for_update().get(pk=DecisionSettings.load().pk)
+    before = settings.thresholds.pop(name, default)
     if value == before:
         return
     if value != default:
-        role.thresholds[name] = value
-    role.save(update_fields=["thresholds"])
+        settings.thresholds[name] = value
+    settings.save(update_fields=["thresholds"])
     Event.log(user, "changed a threshold", f"{name}: {before:g} to {value:g}")

@@ -10,7 +10,7 @@ from django.db import transaction
 from agents.background.lease import Lease
 from agents.background.models import WrongStatus
 from agents.models import Agent, Event
-from agents.review.copies import REPLAY, ask, asked_in
+from agents.review.copies import REPLAY, ask_with_copy, asked_in
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import total_cost
 from agents.review.replays.planning import split_for
@@ -87,7 +87,7 @@ async def _replay(lease: Lease[Replay], item: ReplayItem, route: Route) -> None:
         item.reason = "It is past this source's limits, however it is split." if asked else "Its body had been pruned."
         return
     by_position = any(answer["id"].startswith("#") for answer in item.original.answers)
-    send = partial(ask, purpose=REPLAY, cause=item.replay.cause, route=route, foreign_names=by_position)
+    send = partial(ask_with_copy, purpose=REPLAY, cause=item.replay.cause, route=route, foreign_names=by_position)
     calls: list[Call] = []
     for piece in pieces:
         # This raises if the replay has been cancelled, so that nothing further is sent.

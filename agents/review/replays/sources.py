@@ -15,27 +15,27 @@ CURRENT = "current"
 
 def saved_sources() -> dict[str, str]:
     """Returns the label of each source that is set up but not in use, by its name."""
-    role = DecisionSettings.load()
+    settings = DecisionSettings.load()
     saved = {
         Source.BUILTIN: True,
-        **{source: getattr(role, source.key_setting) for source in HOSTED_SOURCES},
-        Source.SELF_HOSTED: role.self_hosted_url,
+        **{source: getattr(settings, source.key_setting) for source in HOSTED_SOURCES},
+        Source.SELF_HOSTED: settings.self_hosted_url,
     }
-    in_use = role.source if role.enabled else None
+    in_use = settings.source if settings.enabled else None
     return {source.value: SOURCE_LABELS[source] for source, is_saved in saved.items() if is_saved and source != in_use}
 
 
 async def route_to(source: str, agent: Agent) -> Route:
     """Returns the route to a saved source, or to CURRENT, and changes no setting. Raises NoRoute or CallFailed."""
-    role = await DecisionSettings.aload()
+    settings = await DecisionSettings.aload()
     if source == CURRENT:
-        return await route_for(agent.asker, role=role, patient=True)
-    trial = copy(role)
+        return await route_for(agent.asker, role=settings, patient=True)
+    trial = copy(settings)
     trial.source = source
     try:
         return (await explicit_route(trial)).patient()
     except ModelLoading:
-        if not role.uses_builtin and (await in_db_thread(builtin_status)()).state == BuiltinServer.State.OFF:
+        if not settings.uses_builtin and (await in_db_thread(builtin_status)()).state == BuiltinServer.State.OFF:
             raise NoRoute("The built-in model has not been fetched. Run `meshsite modelserver --prepare`.") from None
         raise
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from agents.access import Need, SignedInRequest, agent_for, agents_for, may
 from agents.review.labels import CANNOT_TELL, LANES, add_label, backlog, cases_of, current_labels, marks_of, waiting
 from agents.review.models import Label, Via
-from agents.review.subjects import all_subjects, card_for, kind_for, options_of
+from agents.review.subjects import all_subjects, card_for, kind_or_404, options_of
 from agents.review.views.scope import Scope, checked, id_field
 from decisions.models import Call, Outcome, Verdict
 from decisions.questions import NO, YES
@@ -42,7 +42,7 @@ def queue(request: SignedInRequest, key: str) -> HttpResponse:
     scope = Scope.of(request, key)
     place = checked(request.GET, lane=LANE_FIELD, verdict=id_field(), previous=id_field())
     if request.method == "POST":
-        return _label(request, Via.PICKED if place["verdict"] else place["lane"])
+        return _save_label(request, Via.PICKED if place["verdict"] else place["lane"])
     # An auditor looks on. Anyone else is shown only what they can label.
     agents = scope.agents.filter(pk__in=agents_for(request.user, Need.OPERATE)) or scope.agents
     in_lane = waiting(scope.subject, agents, place["lane"]).select_related("call__agent")
@@ -84,7 +84,7 @@ def text(request: SignedInRequest, id: int) -> HttpResponse:
 def mark(request: SignedInRequest, id: int) -> HttpResponse:
     """Answers the Right and Wrong buttons, which suit a decision whose labels are always yes or no."""
     verdict = _reviewable(request, id, Need.OPERATE)
-    if kind_for(verdict).options != (YES, NO):
+    if kind_or_404(verdict).options != (YES, NO):
         raise Http404("No such statement.")
     option = MARKS.get(request.POST.get("mark", ""))
     if option is None:
@@ -93,7 +93,7 @@ def mark(request: SignedInRequest, id: int) -> HttpResponse:
     return render(request, "review/mark.html", {"verdict_id": id, "mark": marks_of([id]).get(id)})
 
 
-def _label(request: SignedInRequest, via: Via) -> HttpResponse:
+def _save_label(request: SignedInRequest, via: Via) -> HttpResponse:
     given = checked(request.POST, verdict=id_field(required=True), option=forms.CharField(required=False, strip=False))
     verdict = _reviewable(request, given["verdict"], Need.OPERATE)
     if given["option"] != CANNOT_TELL and given["option"] not in options_of(verdict):
@@ -109,7 +109,7 @@ def _reviewable(request: SignedInRequest, pk: int, need: Need = Need.READ) -> Ve
     """Returns a verdict, or raises Http404 if the person may not see it or it is not one to label."""
     visible = Verdict.objects.filter(call__agent__in=agents_for(request.user), call__outcome=Outcome.ANSWERED)
     verdict = get_object_or_404(visible.select_related("call__agent"), pk=pk)
-    kind_for(verdict)
+    kind_or_404(verdict)
     agent_for(request.user, verdict.call.agent.slug, need)
     return verdict
 

@@ -98,7 +98,7 @@ def _estimate(form: ReplayForm, route: Route) -> dict[str, Any]:
     agent = form.cleaned_data["agent"]
     capped = agent.daily_spend_cap is not None and not (route.local and not route.price)
     return {
-        "quote": forecast_for(route, form.chosen),
+        "forecast": forecast_for(route, form.chosen),
         "route": {"provider": route.provider, "model": route.model, "payer": route.payer, "builtin": route.builtin},
         "destination": destination_of(route),
         "call_ids": " ".join(str(call.pk) for call in form.chosen),

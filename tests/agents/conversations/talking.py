@@ -138,7 +138,7 @@ class Talk:
 
     def work(self, message=None):
         async def both_lines():
-            await handle_pending(self.id)
+            await handle_pending(self.id, dreams=False)
             await handle_pending(self.id, dreams=True)
 
         asyncio.run(both_lines())

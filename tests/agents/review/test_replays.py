@@ -71,7 +71,7 @@ def test_the_cost_and_the_recipient_are_shown_before_anything_is_sent(assistant,
     assert "a-key-for-tests" not in page.text
     assert not other.posts
     run(started(administrator).pk)
-    assert 0 < Call.objects.get(purpose="replay").cost <= page.context["quote"].highest_cost
+    assert 0 < Call.objects.get(purpose="replay").cost <= page.context["forecast"].highest_cost
 
 
 def test_a_replay_compares_both_sides_and_changes_nothing(assistant, administrator, decision_model, other):
@@ -122,7 +122,7 @@ def test_a_call_is_split_for_the_sources_limits_and_keeps_foreign_names_off_the_
     questions = {"secret list": Choice("Which?", {f"secret {n}": None for n in range(30)})}
     questions |= {f"secret {n}": Choice("Which?", {"secret a": None, "secret b": None}) for n in range(70)}
     async_to_sync(decide)(assistant.asker, purpose="api", state="Text", questions=questions, foreign_names=True)
-    assert estimate(administrator, source="self_hosted").context["quote"].requests == 2
+    assert estimate(administrator, source="self_hosted").context["forecast"].requests == 2
     replay = started(administrator, source="self_hosted")
     run(replay.pk)
     assert [(len(post.json["questions"]), post.json["model"]) for post in decision_model.posts] == [
