@@ -105,9 +105,9 @@ def test_a_text_models_failure_is_shown_is_not_retried_and_blocks_nothing(models
 
 def test_a_message_names_each_tool_that_was_used_even_if_the_reply_then_fails(models, chat):
     searching, refused = tool("search_memory"), tool("ask_person", question="Which?")
-    models.will_write(searching, refused, searching, tool("remember", text="Ana likes tea."), Response({}, 429))
-    message = chat.say("I like tea.")
-    assert (message.status, message.notes["tools"]) == ("failed", "search_memory, remember")
+    models.will_write(searching, refused, searching, tool("list_commitments"), Response({}, 429))
+    message = chat.say("What is still to do?")
+    assert (message.status, message.notes["tools"]) == ("failed", "search_memory, list_commitments")
 
 
 def test_messages_are_answered_in_order_each_seeing_only_what_came_before(models, chat):
