@@ -1,7 +1,6 @@
 """Works out an agent's route: which server answers its questions, with which model, and who pays."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -85,14 +84,13 @@ async def route_for(
     native_for: str = "",
     patient: bool = False,
     wait: bool = False,
-    while_waiting: Callable[[], Awaitable[object]] | None = None,
 ) -> Route:
     """
     Returns the route that answers for an agent: its decision model, else its text classifier.
 
     `role` stands in for the saved settings. `native_for` names work that a text classifier cannot do, such as
     "A finder", for the error. `patient` asks for the long deadline on a local model. While the built-in model is
-    loading this raises ModelLoading, unless told to `wait`; it then awaits `while_waiting` before each pause.
+    loading this raises ModelLoading, unless told to `wait`.
 
     Raises NoRoute for what an operator must set up, and CallFailed when the chosen source cannot be reached.
     """
@@ -104,8 +102,6 @@ async def route_for(
         except ModelLoading:
             if not wait:
                 raise
-            if while_waiting:
-                await while_waiting()
             await asyncio.sleep(MODEL_POLL_SECONDS)
     if native_for and not route.native:
         raise NoRoute(

@@ -112,7 +112,7 @@ def test_it_waits_for_the_built_in_model_to_load(db, provider, cases, monkeypatc
     DecisionSettings(source="builtin").save()
     an_hour_on = timezone.now() + timedelta(hours=1)
     BuiltinServer.objects.create(url=provider.url, state="loading", seen_at=an_hour_on)
-    resolve = routing.resolve_route
+    resolve = routing._native_route
 
     async def loaded_after_one_look(*arguments):
         try:
@@ -120,7 +120,7 @@ def test_it_waits_for_the_built_in_model_to_load(db, provider, cases, monkeypatc
         finally:
             await in_db_thread(BuiltinServer.objects.update)(state="ready")
 
-    monkeypatch.setattr(routing, "resolve_route", loaded_after_one_look)
+    monkeypatch.setattr(routing, "_native_route", loaded_after_one_look)
     assert counts(run(cases(capture("Hi", None)), "--json"))["accuracy"] == (1, 1)
     assert Call.objects.get().outcome == "answered"
 
