@@ -4,11 +4,13 @@ from contextlib import suppress
 
 from django.apps import apps
 from django.core.management import call_command
+from django.db.models.functions import Now
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import ConnectorException
 
 from agents.background.models import SILENCE_MEANS_GONE, Leased
+from agents.models.submissions import KEPT_FOR, Submission
 from agents.runs.turns import carry_out_run
 from decisions.database import in_db_thread
 
@@ -52,8 +54,9 @@ def requeue_abandoned_work() -> None:
 @app.periodic(cron="17 * * * *")
 @app.task(name="agents.tidy", queue="maintenance")
 async def tidy(timestamp: int) -> None:
-    """Deletes old failed jobs and expired sessions."""
+    """Deletes old failed jobs, old submissions and expired sessions."""
     await app.job_manager.delete_old_jobs(
         KEEP_FAILED_JOBS_HOURS, include_failed=True, include_cancelled=True, include_aborted=True
     )
+    await in_db_thread(Submission.objects.filter(created_at__lt=Now() - KEPT_FOR).delete)()
     await in_db_thread(call_command)("clearsessions")

@@ -14,6 +14,7 @@ from agents.conversations import api as conversations
 from agents.finders import api as finders
 from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
+from agents.web import once
 from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
 from meshsite.api_input import CheckingParser
@@ -24,6 +25,7 @@ class Api(NinjaAPI):
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         document = super().get_openapi_schema(**options)
+        once.describe_in(document)
         add_gateway_routes(document)
         return document
 

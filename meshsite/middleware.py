@@ -3,6 +3,7 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponseBase
+from django.utils.cache import add_never_cache_headers
 from django.utils.decorators import async_only_middleware
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -23,10 +24,16 @@ POLICY = "; ".join(
 
 
 @async_only_middleware
-def content_security_policy(get_response: AsyncView) -> AsyncView:
+def page_headers(get_response: AsyncView) -> AsyncView:
+    """
+    Sets the Content-Security-Policy, and keeps pages out of the browser's cache. Back then never shows a fragment
+    that htmx fetched from the same address, or a page that the person may no longer see.
+    """
+
     async def middleware(request: HttpRequest) -> HttpResponseBase:
         response = await get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
+        add_never_cache_headers(response)
         return response
 
     return middleware

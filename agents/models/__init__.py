@@ -1,5 +1,6 @@
 from agents.models.agent import Agent, Membership, Mode, Role
 from agents.models.credentials import Invitation, Token
 from agents.models.events import Event
+from agents.models.submissions import Submission
 
-__all__ = ["Agent", "Event", "Invitation", "Membership", "Mode", "Role", "Token"]
+__all__ = ["Agent", "Event", "Invitation", "Membership", "Mode", "Role", "Submission", "Token"]

@@ -1,0 +1,84 @@
+"""The base of every form that edits something stored."""
+
+import hashlib
+import json
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+SNAPSHOT = "snapshot"
+
+
+class EditForm(forms.BaseForm):
+    """
+    Saves only what the person changed, so that a page opened earlier does not undo what others have saved since.
+
+    Mix it in before `Form` or `ModelForm`, give the stored values as `initial` or `instance` also when it is bound,
+    and put `{{ form.snapshot }}` in the template. A field that the person left alone then takes the stored value. One
+    that they and someone else both changed gets an error, keeps their input, and is theirs if they save again.
+    Lock the row before binding, so that nothing changes between this check and the save.
+    """
+
+    def snapshot(self) -> SafeString:
+        """Returns a hidden input that records, as digests, the stored values at the time that the page is drawn."""
+        digests = {name: _digest(field, self[name].initial) for name, field in self.fields.items()}
+        return format_html('<input type="hidden" name="{}" value="{}">', SNAPSHOT, json.dumps(digests))
+
+    def full_clean(self) -> None:
+        clashes = self._merge_with_stored() if isinstance(self.data, QueryDict) and SNAPSHOT in self.data else []
+        super().full_clean()
+        for name in clashes:
+            message = f"Someone changed this to {self._stored_in_words(name)} after you opened the page."
+            self.add_error(name, ValidationError(f"{message} Save again to replace that with yours.", "clash"))
+
+    def _merge_with_stored(self) -> list[str]:
+        """Puts the stored value in each field that the person left alone, and returns the fields that clash."""
+        try:
+            drawn = dict(json.loads(self.data[SNAPSHOT]))
+        except (ValueError, TypeError):
+            return []
+        data: QueryDict = self.data.copy()  # type: ignore[attr-defined]
+        clashes = []
+        for name, field in self.fields.items():
+            posted, stored = _digest(field, self[name].data), _digest(field, self[name].initial)
+            if field.disabled or posted == stored:
+                continue
+            # A field that the page did not have yet counts as left alone.
+            if drawn.get(name, posted) == posted:
+                value = field.prepare_value(self[name].initial)
+                values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+                data.setlist(self.add_prefix(name), [str(one) for one in values])
+            elif drawn[name] != stored:
+                clashes.append(name)
+        self.data = data
+        return clashes
+
+    def _stored_in_words(self, name: str) -> str:
+        field = self.fields[name]
+        value = _normalised(field, self[name].initial)
+        if isinstance(field, forms.BooleanField):
+            return "on" if self[name].initial else "off"
+        labels = {str(option): label for option, label in getattr(field, "choices", [])}
+        return f"“{labels.get(value, value)}”" if value or value in labels else "blank"
+
+
+def _normalised(field: forms.Field, value: Any) -> str:
+    """Returns the same text for a stored value as for that value posted back by a browser."""
+    value = field.prepare_value(value)
+    with suppress(ValidationError):
+        value = field.prepare_value(field.to_python(value))
+    if isinstance(value, list | tuple):
+        return ", ".join(sorted(map(str, value)))
+    if isinstance(value, Decimal) and value.is_finite():
+        return str(value.normalize()) if abs(value.adjusted()) > 20 else f"{value.normalize():f}"
+    return "\n".join(str("" if value is None else value).splitlines())
+
+
+def _digest(field: forms.Field, value: Any) -> str:
+    return hashlib.sha256(_normalised(field, value).encode(errors="replace")).hexdigest()[:12]
