@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import socket
+from collections.abc import Callable
 
 import uvicorn
 from starlette.applications import Starlette
@@ -30,14 +31,18 @@ def url_of(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(application: Starlette, listener: socket.socket) -> None:
+def serve(application: Starlette, listener: socket.socket, each_second: Callable[[], None] = lambda: None) -> None:
     """
-    Answers until SIGINT or SIGTERM, which end the calls under way at once.
+    Answers until SIGINT or SIGTERM, which end the calls under way at once. The event loop calls `each_second`.
 
     The server is uvicorn because it hands a body over as it arrives, so an oversized one can be refused unread.
     """
     # asyncio sets this only on sockets that it made itself. Without it, each reply's body waits about 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    async def notify() -> None:
+        each_second()
+
     config = uvicorn.Config(
         application,
         log_config=None,
@@ -46,5 +51,7 @@ def serve(application: Starlette, listener: socket.socket) -> None:
         ws="none",
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=0,
+        callback_notify=notify,
+        timeout_notify=0,
     )
     uvicorn.Server(config).run([listener])

@@ -1,4 +1,4 @@
-"""Keeps the processes of `serve` running, and starts each again when it stops."""
+"""Keeps the processes of `serve` running, and starts each again when it stops or hangs."""
 
 import fcntl
 import logging
@@ -9,7 +9,11 @@ from contextlib import contextmanager, suppress
 
 from meshsite.home import InstallationError, create_home, is_locked, locked
 from meshsite.postgres.cluster import Cluster
+from meshsite.processes.heartbeat import Monitor
 from meshsite.processes.lifeline import GRACE_SECONDS, Process, start_child, stop_children
+
+# Long enough for a start on a slow machine, since the first heartbeat comes after it.
+HUNG_AFTER_SECONDS = 60
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +45,9 @@ class Child:
 
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], inherit: Sequence[int]) -> None:
         self.arguments = arguments
-        self.environment = environment
-        self.inherit = inherit
+        self.heartbeat = Monitor()
+        self.environment = {**environment, **self.heartbeat.environment}
+        self.inherit = [*inherit, self.heartbeat.child_end]
         self.backoff = Backoff()
         self.process: Process | None = None
 
@@ -51,6 +56,10 @@ class Child:
         if self.process and (status := self.process.poll()) is not None:
             self.process.communicate()
             self._restart_later(f"was ended by signal {-status}" if status < 0 else f"exited with status {status}")
+        if self.process and self.heartbeat.seconds_silent() > HUNG_AFTER_SECONDS:
+            self.process.kill()
+            self.process.communicate()
+            self._restart_later(f"gave no sign of life for {HUNG_AFTER_SECONDS} s and was ended")
         if self.process is None and self.backoff.is_over():
             try:
                 self._start()
@@ -59,6 +68,7 @@ class Child:
 
     def _start(self) -> None:
         self.process = start_child(self.arguments, self.environment, pass_fds=self.inherit)
+        self.heartbeat.reset()
         logger.info("Started %s as process %d.", self.arguments[0], self.process.pid)
 
     def _restart_later(self, what_happened: str) -> None:

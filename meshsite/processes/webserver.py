@@ -16,8 +16,10 @@ from asgiref.typing import ASGI3Application, ASGIReceiveCallable, ASGIReceiveEve
 from daphne import http_protocol, ws_protocol
 from daphne.endpoints import build_endpoint_description_strings
 from django.conf import settings
+from twisted.internet.task import LoopingCall
 
 from meshsite.home import InstallationError
+from meshsite.processes import heartbeat
 from meshsite.processes.address import Address
 
 LARGEST_SOCKET_MESSAGE_BYTES = 64 * 1024  # Browsers send only short commands.
@@ -141,6 +143,7 @@ def serve_site(site: ASGI3Application, address: Address) -> None:
     # The modules last as long as the process, and each full collection would stop every call to walk through them.
     import_module(settings.ROOT_URLCONF)
     gc.freeze()
+    LoopingCall(heartbeat.beat).start(heartbeat.SECONDS_BETWEEN_BEATS)
     server.run()
     if server.abort_start:
         raise InstallationError(f"Cannot listen on {address.host}, port {address.port}.")

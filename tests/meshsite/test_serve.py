@@ -5,7 +5,9 @@ import httpx
 import psycopg
 import pytest
 
-from meshsite.processes.supervisor import Backoff
+from meshsite.processes import supervisor
+from meshsite.processes.heartbeat import PIPE, Monitor, beat
+from meshsite.processes.supervisor import Backoff, supervising
 from tests.support.installation import Installation, eventually, free_port, is_running
 
 CHILDREN = ("web", "worker", "modelserver")
@@ -65,6 +67,33 @@ def test_nothing_outlives_a_killed_serve_and_the_next_start_recovers(installatio
         assert connection.execute("SELECT 1").fetchone() == (1,)
     with pytest.raises(psycopg.OperationalError):
         installation.connect()
+
+
+@pytest.mark.parametrize("command", [["web", "--port", "0"], ["worker"], ["modelserver", "--port", "0"]], ids=CHILDREN)
+def test_a_process_that_hangs_is_replaced(installation, monkeypatch, capfd, command):
+    installation.command("migrate")
+    environment = installation.env | {"DJANGO_SETTINGS_MODULE": "meshsite.settings"}
+    with installation.cluster.lease(), supervising([command], environment=environment, cluster=None) as running:
+        (child,) = running.children
+        child.keep_running()
+        first = child.process
+        for _ in range(3):
+            eventually(lambda: child.heartbeat.seconds_silent() == 0)
+        first.send_signal(signal.SIGSTOP)
+        monkeypatch.setattr(supervisor, "HUNG_AFTER_SECONDS", 1)
+        eventually(lambda: child.keep_running() or child.process not in (None, first))
+        assert first.returncode == -signal.SIGKILL
+    assert f"The {command[0]} process gave no sign of life" in capfd.readouterr().err
+
+
+def test_a_pause_of_the_whole_machine_is_not_a_hang(monkeypatch):
+    monkeypatch.setattr("meshsite.processes.heartbeat.time", clock := Clock())
+    monitor = Monitor()
+    clock.now += 3600
+    assert monitor.seconds_silent() == 1
+    monkeypatch.setenv(PIPE, monitor.environment[PIPE])
+    beat()
+    assert monitor.seconds_silent() == 0
 
 
 def test_pauses_double_to_a_limit_and_start_over_after_a_steady_spell(monkeypatch):

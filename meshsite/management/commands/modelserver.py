@@ -14,6 +14,7 @@ from decisions.builtin.progress import ProgressDisplay
 from decisions.builtin.server import listen, serve, url_of
 from decisions.modelserver import OFF, TURNED_OFF, AnnouncedModel
 from decisions.secrets import builtin_key
+from meshsite.processes import heartbeat
 
 
 class Command(BaseCommand):
@@ -54,7 +55,7 @@ class Command(BaseCommand):
             key = None if ip_address(host).is_loopback and not options["advertise"] else builtin_key()
             url = options["advertise"] or url_of(host, port)
             with AnnouncedModel(settings.BUILTIN_MODEL, url, terminal) as service:
-                serve(application(service, key), listener)
+                serve(application(service, key), listener, heartbeat.beat)
 
 
 def root_url(text: str) -> str:

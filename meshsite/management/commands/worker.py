@@ -10,6 +10,7 @@ from procrastinate.exceptions import ConnectorException
 
 from decisions.errors import AuditError
 from meshsite.home import InstallationError
+from meshsite.processes import heartbeat
 
 JOBS_AT_ONCE = 32
 MAINTENANCE_JOBS_AT_ONCE = 4
@@ -47,7 +48,11 @@ async def _work() -> None:
             asyncio.create_task(_worker("maintenance", queues=["maintenance"], concurrency=MAINTENANCE_JOBS_AT_ONCE)),
         ]
         try:
-            ended, _ = await asyncio.wait(workers, return_when=asyncio.FIRST_COMPLETED)
+            while not (ended := {worker for worker in workers if worker.done()}):
+                heartbeat.beat()
+                await asyncio.wait(
+                    workers, timeout=heartbeat.SECONDS_BETWEEN_BEATS, return_when=asyncio.FIRST_COMPLETED
+                )
         finally:
             for worker in workers:
                 worker.cancel()
