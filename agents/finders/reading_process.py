@@ -1,0 +1,142 @@
+"""
+Reads and splits a run's files in a child process, with limits on time and memory.
+
+A parser can hold Python's lock for minutes, or take gigabytes that a process never gives back. In the worker itself,
+that would stall every other run and could not be cancelled. Run as a script, this module is the child.
+"""
+
+import os
+import pickle
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple, TypeVar
+
+from agents.documents import UnreadableFile
+from agents.documents.limits import MEGABYTE
+from agents.documents.reading import DAMAGED
+
+T = TypeVar("T")
+
+# Processor time, so that a busy machine refuses the same files as an idle one.
+MAX_SECONDS = 60
+# A parser that waits for ever uses none, so the clock is a limit too.
+WAITING_FACTOR = 10
+MAX_MEMORY_BYTES = 1536 * MEGABYTE
+# Larger inputs take turns, at a low priority, and their process ends after them. Smaller ones never wait for them.
+LARGE_BYTES = MEGABYTE // 2
+_large_inputs = threading.Semaphore(2)
+
+
+class Stopped(Exception):
+    """The run no longer wants the result."""
+
+
+class _Task(NamedTuple):
+    call: bytes  # A pickled function and its arguments.
+    seconds: float
+    memory_bytes: int
+
+
+class ReadingProcess:
+    """One run's child process. It starts at the first call, and again after a file has ended it."""
+
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._stopped = False
+        self._lock = threading.Lock()
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Returns what the function gives in the child. Raises UnreadableFile, also when it passes a limit."""
+        call = pickle.dumps((function, arguments))
+        large = len(call) > LARGE_BYTES
+        with _large_inputs if large else nullcontext():
+            result = self._exchange(_Task(call, MAX_SECONDS, MAX_MEMORY_BYTES))
+            if large or isinstance(result, MemoryError):
+                self._end_child()
+        if isinstance(result, MemoryError):
+            raise UnreadableFile(f"Reading the file takes more than the limit of {MAX_MEMORY_BYTES // MEGABYTE} MB of memory.")
+        if isinstance(result, UnreadableFile):
+            raise result
+        return result  # type: ignore[no-any-return]
+
+    def stop(self) -> None:
+        """Ends the child at once, from any thread. A call under way, and any later one, raises Stopped."""
+        self._stopped = True
+        self._end_child()
+
+    def _exchange(self, task: _Task) -> Any:
+        with self._lock:
+            if self._stopped:
+                raise Stopped
+            child = self._child = self._child or _start_child()
+        assert child.stdin
+        assert child.stdout
+        # ValueError is what a pipe raises once `stop` has closed it.
+        with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+            pickle.dump(tuple(task), child.stdin)
+            child.stdin.flush()
+            return pickle.load(child.stdout)
+        self._end_child()
+        if self._stopped:
+            raise Stopped
+        if -child.wait() in (signal.SIGPROF, signal.SIGALRM):
+            return UnreadableFile(f"Reading the file takes longer than the limit of {task.seconds:g} seconds.")
+        # Native code aborts where Python would raise MemoryError, and the kernel kills when the machine runs out.
+        if -child.returncode in (signal.SIGABRT, signal.SIGKILL):
+            return MemoryError()
+        return UnreadableFile(DAMAGED)
+
+    def _end_child(self) -> None:
+        with self._lock:
+            child, self._child = self._child, None
+        if child:
+            with suppress(BrokenPipeError), child:
+                child.kill()
+
+
+def _start_child() -> subprocess.Popen[bytes]:
+    # A parser's complaints can quote the file, so they are dropped. Ctrl-C is for the parent to handle.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def _serve_parent() -> None:
+    """Carries out tasks until the parent goes."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not get between the results.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(EOFError):
+        while True:
+            results.write(_carry_out(_Task(*pickle.load(sys.stdin.buffer))))
+            results.flush()
+
+
+def _carry_out(task: _Task) -> bytes:
+    if len(task.call) > LARGE_BYTES:
+        os.nice(10)
+    with suppress(ValueError):  # The process has a lower limit already, or the system is macOS, which keeps none.
+        resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
+    # The kernel ends the process when either timer runs out, whatever code is running.
+    signal.setitimer(signal.ITIMER_PROF, task.seconds)
+    signal.setitimer(signal.ITIMER_REAL, task.seconds * WAITING_FACTOR)
+    try:
+        function, arguments = pickle.loads(task.call)
+        return pickle.dumps(function(*arguments))
+    except (UnreadableFile, MemoryError) as error:
+        return pickle.dumps(error)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+if __name__ == "__main__":
+    _serve_parent()
