@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError, validate_call
 
 from agents.conversations.purposes import PURPOSES, Purpose
-from agents.documents.decoding import decode
+from agents.documents.kinds import text_of
 from decisions.askers import Asker
 from decisions.door import decide
 from decisions.errors import CallFailed
@@ -61,7 +61,7 @@ def shipped_cases(set_name: str) -> list[Case]:
 
 
 def read_cases(path: Path) -> list[Case]:
-    if (text := decode(path.read_bytes())) is None:
+    if (text := text_of(path.read_bytes())) is None:
         raise BadCases(f"{path.name} is not a text file.")
     cases = []
     for number, line in enumerate(text.split("\n"), 1):

@@ -1,5 +1,6 @@
 """Reads a file's bytes into text, and splits that text into statements: sentences, headings and table rows."""
 
+from .archives import member_names
 from .english import looks_english
 from .kinds import FileKind, kind_of
 from .limits import MAX_CHARACTERS, MAX_FILE_BYTES, MAX_STATEMENT_TOKENS, MAX_UNPACKED_BYTES
@@ -29,6 +30,7 @@ __all__ = [
     "estimate_tokens",
     "kind_of",
     "looks_english",
+    "member_names",
     "preview",
     "read_document",
     "read_pdf",

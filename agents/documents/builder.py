@@ -2,33 +2,42 @@
 
 from collections.abc import Sequence
 
+from .grids import Cell, table_rows
+from .markup import exact_syntax
 from .prose import prose_blocks
-from .reading import CELL_SEPARATOR, Block, Reading, Role, check_length, clean, one_line
-from .tables import header_position, row_role
+from .reading import CELL_SEPARATOR, PAGE_ROLES, Block, Reading, Role, check_length, clean, one_line
 
-Cell = Sequence[str]  # its paragraphs
-
-_PROSE_CELL_CHARACTERS = 200
-_STACKED = {Role.ITEM, Role.COLUMNS, Role.ROW, Role.CELLS, Role.METADATA}
+_STACKED = {Role.ITEM, Role.COLUMNS, Role.ROW, Role.CELLS, Role.METADATA}  # These have no blank line between them.
 _DEEPEST_INDENT = 10
 
 
 class ReadingBuilder:
     def __init__(self) -> None:
-        self.unread: list[str] = []
+        self.length = 0
         self._parts: list[str] = []
         self._blocks: list[Block] = []
-        self._length = 0
+        self._unread: dict[str, None] = {}
         self._stacking = False
+        self._page = Block(0, 0, Role.PAGE)
 
     def reading(self) -> Reading:
-        return Reading("".join(self._parts), tuple(self._blocks), tuple(self.unread))
+        return Reading("".join(self._parts), tuple(self._blocks), tuple(self._unread))
+
+    def left_out(self, *sentences: str) -> None:
+        """Report parts of the file that are not in the reading. Each sentence is kept once."""
+        self._unread |= dict.fromkeys(sentences)
+
+    def start_page(self, role: Role, number: int) -> None:
+        """Mark what follows as being on this page or slide."""
+        self._page = Block(self.length, self.length, role, depth=number)
+        self._blocks.append(self._page)
 
     def add(self, role: Role, text: str, *, marker: str = "", depth: int = 0, syntax: str = "") -> None:
+        """Add one block, on one line. The marker is a list item's bullet or number."""
         if text := one_line(clean(text)):
             prefix = f"{'  ' * min(depth, _DEEPEST_INDENT)}{one_line(clean(marker))} " if marker else ""
             start = self._append(prefix + text, stack=role in _STACKED) + len(prefix)
-            self._blocks.append(Block(start, self._length, role, syntax, depth))
+            self._blocks.append(Block(start, self.length, role, exact_syntax(text, syntax), depth))
 
     def paragraph(self, text: str) -> None:
         """Add a paragraph, which may hold line breaks and bullets that were typed by hand."""
@@ -36,20 +45,23 @@ class ReadingBuilder:
             self.include(Reading(text, tuple(prose_blocks(text))))
 
     def include(self, reading: Reading) -> None:
+        """Add another reading, whole. Its page numbers end with it."""
+        self.left_out(*reading.unread)
+        if not reading.text:
+            return
         start = self._append(reading.text, stack=False)
         self._blocks += (block._replace(start=block.start + start, end=block.end + start) for block in reading.blocks)
+        if any(block.role in PAGE_ROLES for block in reading.blocks):
+            self.start_page(Role(self._page.role), self._page.depth)
 
-    def table(self, rows: Sequence[Sequence[Cell]]) -> None:
-        rows = [row for row in rows if any(map(any, row))]
-        lines = [[one_line(" ".join(cell)) for cell in row] for row in rows]
-        header = header_position(lines)
+    def table(self, grid: Sequence[Sequence[Cell]]) -> None:
         self._stacking = False
-        for position, (row, cells) in enumerate(zip(rows, lines, strict=True)):
-            if _is_layout(row):
-                for cell in row:
-                    self.paragraph("\n\n".join(cell))
+        for role, cells in table_rows(grid):
+            if role is Role.PARAGRAPH:
+                for cell in cells:
+                    self.paragraph(cell)
             else:
-                self._row(cells, row_role(position, header))
+                self._row(cells, role)
 
     def _row(self, cells: list[str], role: Role) -> None:
         while cells and not cells[-1]:
@@ -61,12 +73,7 @@ class ReadingBuilder:
     def _append(self, text: str, *, stack: bool) -> int:
         gap = "" if not self._parts else "\n" if stack and self._stacking else "\n\n"
         self._parts += (gap, text)
-        self._length += len(gap) + len(text)
+        self.length += len(gap) + len(text)
         self._stacking = stack
-        check_length(self._length)
-        return self._length - len(text)
-
-
-def _is_layout(row: Sequence[Cell]) -> bool:
-    """Minutes and newsletters are often laid out in a table, with whole paragraphs in a cell."""
-    return sum(map(any, row)) == 1 or any(sum(map(len, cell)) > _PROSE_CELL_CHARACTERS for cell in row)
+        check_length(self.length)
+        return self.length - len(text)

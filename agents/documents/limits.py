@@ -12,3 +12,8 @@ MAX_HEADING_TOKENS = 48
 MAX_UNPACKED_BYTES = 100 * MEGABYTE
 MAX_ELEMENTS = 600_000
 MAX_SHEET_AREA = 1_000_000
+
+# These hold for all the attachments of one file together, including attachments of attachments.
+MAX_ATTACHMENT_DEPTH = 8
+MAX_ATTACHMENTS = 1_000
+MAX_ATTACHMENT_BYTES = 50 * MEGABYTE

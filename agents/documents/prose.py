@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from .marks import Look
+from .markup import exact_syntax, html_elements, shield_code
 from .reading import Block, Role, Syntax
 from .sentences import MONTH, expects_number, is_abbreviated
 from .wrapping import continues, continues_after_gap, stops_mid_sentence, wrap_width
@@ -23,6 +25,7 @@ _UNDERLINE = re.compile(r"={3,}|-{3,}|~{4,}")
 _RULE = re.compile(r"[-=_*~#+|:\\ \t]+")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-|:+ \t]+")
 _FENCE = re.compile(r"(```++|~~~++)[^`~]*")
+_FENCED = re.compile(r"^ *+```.*\n(?:(?! *+```).*\n)*+ *+```", re.M)
 _LINK_DEFINITION = re.compile(r"""\[[^\]^]+\]:\s+<?(?:[a-z]+:|[/.#])\S*(?:\s+["'(].*)?""")
 _OWN_BLOCK = re.compile(r"\[\^[^\]]+\]:|</?(?:p|li|tr|h[1-6]|div|table|ul|ol|summary)[\s>]")
 _COMMENT = re.compile(r"^[ \t]*+<!--(?:(?!<!--|-->).)*+-->[ \t]*$", re.M | re.S)
@@ -44,13 +47,27 @@ class Line(NamedTuple):
 
 
 def prose_blocks(text: str, syntax: str = Syntax.NONE, start: int = 0) -> list[Block]:
-    if syntax == Syntax.MARKDOWN:
-        text = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
+    """Return the headings, paragraphs, items and rows of the text from `start` on."""
+    source = text
+    if syntax == Syntax.MARKDOWN and "<" in text:
+        text = _without_hidden_passages(_COMMENT.sub(lambda comment: " " * len(comment[0]), text))
     scanner = _Scanner(syntax)
     for filled, run in groupby(_lines(text, start), key=lambda line: bool(line.text)):
         if filled:
             scanner.scan(list(run))
-    return scanner.blocks
+    return [
+        block._replace(syntax=exact_syntax(source[block.start : block.end], block.syntax)) for block in scanner.blocks
+    ]
+
+
+def _without_hidden_passages(text: str) -> str:
+    """Blank out hidden and struck-out HTML that runs over several lines, since a block might hold only part of it."""
+    parts, done = [], 0
+    for start, end, look in html_elements(shield_code(_FENCED.sub(lambda code: " " * len(code[0]), text))):
+        if look in {Look.HIDDEN, Look.WITHDRAWN} and "\n" in text[start:end]:
+            parts += [text[done:start], "\n\n".ljust(end - start)]
+            done = end
+    return "".join([*parts, text[done:]])
 
 
 def _lines(text: str, start: int) -> Iterator[Line]:

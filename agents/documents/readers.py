@@ -1,34 +1,36 @@
-"""Reads a file of any kind, by handing its bytes to the reader for that kind."""
+"""Reads a file of any kind, by handing its bytes to the reader for that kind.
+
+The readers of PDFs and Outlook messages bring in large libraries, so they are imported only when needed.
+"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from io import BytesIO
 from itertools import islice
-from zipfile import is_zipfile
+from zipfile import ZipFile, is_zipfile
 
-from .decoding import decode
-from .kinds import OLE_SIGNATURE, ZIP_SIGNATURE, FileKind, kind_of
-from .limits import MAX_FILE_BYTES, MEGABYTE
-from .mail import is_mail, read_mail
-from .office import read_office
-from .packages import ENCRYPTED, check_package, skim_large_package
-from .pdf import read_pages
-from .reading import Reading, Role, UnreadableFile
+from .archives import check_unpacked_size, member_names, unpack
+from .attachments import Attachments
+from .builder import ReadingBuilder
+from .kinds import OLE_SIGNATURE, ZIP_SIGNATURE, FileKind, kind_of, text_of
+from .limits import MAX_FILE_BYTES, MAX_PAGES, MEGABYTE
+from .mail import is_mail, is_web_archive, read_mail
+from .office import read_office, read_rich_text
+from .office.package import skim_large_package
+from .reading import DAMAGED, ENCRYPTED, Reading, Role, UnreadableFile, as_unreadable
 from .statements import iter_statements
 from .text import read_text
 from .webpages import read_html
 
 _REFUSED = {
     FileKind.PDF: "The file is a PDF, not a text or Office document.",
+    FileKind.IWORK: "The file is from Pages, Numbers or Keynote, and must be exported in an Office format first.",
     FileKind.IMAGE: "The file is an image, not a document.",
     FileKind.ARCHIVE: "The file is an archive, which must be unpacked first.",
     FileKind.ENCRYPTED: ENCRYPTED,
     FileKind.BINARY: "The file holds binary data, not text.",
     FileKind.EMPTY: "The file is empty.",
 }
-_DAMAGED = "The file is damaged or incomplete and cannot be opened."
-_OUTLOOK_STREAM = "__substg1.0_".encode("utf-16-le")
+_OLD_FORMATS = {b"\xdb\xa5-\0": "Word 2", b"\xffWPC": "WordPerfect", b"\x31\xbe\0\0": "Windows Write or Word for DOS"}
 _PREVIEW_BYTES = {FileKind.TEXT: 32_768, FileKind.HTML: MEGABYTE // 2, FileKind.MAIL: MEGABYTE // 4}
 _PREVIEW_PAGES = 3
 _LONGEST_PREVIEW_WORD = 40
@@ -37,23 +39,20 @@ _LONGEST_PREVIEW_WORD = 40
 def read_document(data: bytes, name: str = "") -> Reading:
     """Read a text, mail, HTML or Office file. The name only hints at the dialect of a text file."""
     _check_size(data)
-    with _as_unreadable(_DAMAGED):
-        return _require_text(_read(data, kind_of(data), name))
+    with as_unreadable():
+        return _require_text(_read(data, kind_of(data), name, Attachments(_read_attachment)))
 
 
 def read_pdf(data: bytes) -> Reading:
     _check_size(data)
-    if (kind := kind_of(data)) is not FileKind.PDF:
-        raise UnreadableFile(_REFUSED[kind] if kind is FileKind.EMPTY else "The file is not a PDF.")
-    with _as_unreadable("The PDF is damaged and cannot be opened."):
-        return _require_text(read_pages(data))
+    return _require_text(_read_pdf(data, kind_of(data), Attachments(_read_attachment)))
 
 
 def preview(data: bytes, name: str = "", words: int = 12) -> str:
     """Return the file's first words, or "" if it cannot be read. Only the start of a large file is parsed."""
     try:
         _check_size(data)
-        with _as_unreadable(_DAMAGED):
+        with as_unreadable():
             return " ".join(word[:_LONGEST_PREVIEW_WORD] for word in islice(_opening_words(data, name), words))
     except UnreadableFile:
         return ""
@@ -64,11 +63,12 @@ def _opening_words(data: bytes, name: str) -> Iterator[str]:
     if kind not in _REFUSED and data.startswith(ZIP_SIGNATURE) and (skimmed := skim_large_package(data)):
         yield from skimmed.split()
         return
-    reading = (
-        read_pages(data, _PREVIEW_PAGES)
-        if kind is FileKind.PDF
-        else _read(data[: _PREVIEW_BYTES.get(kind)], kind, name)
-    )
+    attachments = Attachments(_read_attachment, count=1)
+    if kind is FileKind.PDF:
+        reading = _read_pdf(data, kind, attachments, _PREVIEW_PAGES)
+    else:
+        opening = data if data.startswith(OLE_SIGNATURE) else data[: _PREVIEW_BYTES.get(kind)]
+        reading = _read(opening, kind, name, attachments)
     content = Reading(reading.text, tuple(block for block in reading.blocks if block.role != Role.METADATA))
     last = ""
     for statement in iter_statements(content):
@@ -77,35 +77,68 @@ def _opening_words(data: bytes, name: str) -> Iterator[str]:
         last = statement.plain
 
 
-def _read(data: bytes, kind: FileKind, name: str) -> Reading:
+def _read(data: bytes, kind: FileKind, name: str, attachments: Attachments) -> Reading:
     if kind in _REFUSED:
         raise UnreadableFile(_why_refused(data, kind))
+    if kind is FileKind.MAIL and data.startswith(OLE_SIGNATURE):
+        from .outlook import read_outlook
+
+        return read_outlook(data, attachments)
     if kind is FileKind.MAIL:
-        return read_mail(data)
+        return read_mail(data, attachments)
     if kind in {FileKind.TEXT, FileKind.HTML}:
-        return _read_text(data, kind, name.rpartition(".")[2].lower() if "." in name else "")
-    if data.startswith(ZIP_SIGNATURE):
-        unread = check_package(data)
-        return replace(read_office(data), unread=unread)
-    return read_office(data.removeprefix(b"\xef\xbb\xbf").lstrip() if kind is FileKind.RTF else data)
+        return _read_text(data, kind, name.rpartition(".")[2].lower() if "." in name else "", attachments)
+    return read_rich_text(data) if kind is FileKind.RTF else read_office(data, attachments)
 
 
-def _read_text(data: bytes, kind: FileKind, suffix: str) -> Reading:
-    text = decode(data)
+def _read_text(data: bytes, kind: FileKind, suffix: str, attachments: Attachments) -> Reading:
+    text = text_of(data)
     if text is None:
         raise UnreadableFile(_REFUSED[FileKind.BINARY])
+    if is_web_archive(text) or (suffix in {"eml", "emlx", "mbox"} and is_mail(text, named=True)):
+        return read_mail(data, attachments)
     if kind is FileKind.HTML or (suffix in {"html", "htm", "xhtml"} and "<" in text):
         return read_html(text)
-    if suffix in {"eml", "mbox"} and is_mail(text, named=True):
-        return read_mail(data)
     return read_text(text, suffix)
 
 
+def _read_pdf(data: bytes, kind: FileKind, attachments: Attachments, pages: int = MAX_PAGES) -> Reading:
+    from .pdf import read_pages
+
+    if kind is not FileKind.PDF:
+        raise UnreadableFile(_REFUSED[kind] if kind is FileKind.EMPTY else "The file is not a PDF.")
+    with as_unreadable("The PDF is damaged and cannot be opened."):
+        return read_pages(data, attachments, pages)
+
+
+def _read_attachment(data: bytes, name: str, attachments: Attachments) -> Reading:
+    """Read a file that is inside another. Nobody can unpack it or choose a tool for it, so zips and PDFs are read."""
+    _check_size(data)
+    kind = kind_of(data)
+    if kind is FileKind.PDF or (kind is FileKind.TEXT and name.lower().endswith(".pdf")):
+        return _require_text(_read_pdf(data, kind, attachments))
+    if kind is FileKind.ARCHIVE and data.startswith(ZIP_SIGNATURE):
+        return _read_zip(data, attachments)
+    return _require_text(_read(data, kind, name, attachments))
+
+
+def _read_zip(data: bytes, attachments: Attachments) -> Reading:
+    builder = ReadingBuilder()
+    with ZipFile(BytesIO(data)) as archive:
+        check_unpacked_size(archive)
+        for member, name in member_names(archive).items():
+            if member.flag_bits & 1:
+                raise UnreadableFile(ENCRYPTED)
+            if not member.is_dir() and not name.startswith("__MACOSX/"):
+                attachments.add(builder, unpack(archive, member), name)
+    return builder.reading()
+
+
 def _why_refused(data: bytes, kind: FileKind) -> str:
-    if kind is FileKind.BINARY and data.startswith(OLE_SIGNATURE) and _OUTLOOK_STREAM in data:
-        return "The file is an Outlook message, which must be saved as .eml first."
+    if program := _OLD_FORMATS.get(data[:4]):
+        return f"The file is in the format of {program}, and must be saved as .docx first."
     if kind is FileKind.ARCHIVE and data.startswith(ZIP_SIGNATURE) and not is_zipfile(BytesIO(data)):
-        return _DAMAGED
+        return DAMAGED
     return _REFUSED[kind]
 
 
@@ -116,16 +149,6 @@ def _check_size(data: bytes) -> None:
 
 def _require_text(reading: Reading) -> Reading:
     if not reading.text.strip():
-        raise UnreadableFile("The document is empty, or holds only pictures or hidden text.")
+        empty = "The document is empty, or holds only pictures or hidden text."
+        raise UnreadableFile(" ".join([empty, *reading.unread[:3]]))
     return reading
-
-
-@contextmanager
-def _as_unreadable(cause: str) -> Iterator[None]:
-    """Turn any error into UnreadableFile. Parsers raise all sorts on damaged files, and none may stop a run."""
-    try:
-        yield
-    except UnreadableFile:
-        raise
-    except Exception as error:
-        raise UnreadableFile(cause) from error

@@ -41,6 +41,31 @@ _QUOTES = str.maketrans("\"'“”‘’«»`\n", " " * 10)
 _CLAUSE_ENDS = [re.compile(pattern) for pattern in (r"[;.!?](?=\s)|[；。]", r"[:–—](?=\s)| -(?=\s)", r",(?=\s)|[，、]")]
 _LOOK_BACK = 24
 _STRETCH = 20_000
+_LONGEST_TAKEN_WHOLE = 10_000
+_WINDOW = 4_000
+_WINDOW_MARGIN = 500
+
+
+class _Proposals:
+    """Where sentencex would end the sentences of a text.
+
+    Its time grows with the square of a paragraph's length, so a long one is given to it in overlapping windows.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._size = _WINDOW if len(text) > _LONGEST_TAKEN_WHOLE else _LONGEST_TAKEN_WHOLE
+        self._window = -1
+        self._starts: set[int] = set()
+
+    def has_end_at(self, stop: re.Match[str]) -> bool:
+        window = _next_word(stop) // self._size
+        if window != self._window:
+            start = max(0, window * self._size - _WINDOW_MARGIN)
+            text = self._text[start : (window + 1) * self._size + _WINDOW_MARGIN].translate(_QUOTES)
+            self._starts = {start + found["start_index"] for found in sentencex.get_sentence_boundaries("en", text)}
+            self._window = window
+        return not self._starts.isdisjoint(range(stop.start() + 1, _next_word(stop) + 1))
 
 
 def sentence_ends(text: str) -> Iterator[int]:
@@ -48,12 +73,11 @@ def sentence_ends(text: str) -> Iterator[int]:
 
     sentencex proposes the ends. Our rules correct it on the abbreviations, dates and item numbers of office documents.
     """
-    stops = list(_STOP.finditer(text))
-    proposed = _proposed_starts(text) if stops else set()
+    proposals = _Proposals(text)
     start = len(text) - len(text.lstrip())
     lowercase = text.islower()
     next_item = 1  # of a numbered list that runs on within its paragraph
-    for stop in stops:
+    for stop in _STOP.finditer(text):
         word = _word_before(text, stop.start())
         position = stop.start() - len(word)
         before = text[max(start, position - _LOOK_BACK) : position].rstrip()
@@ -61,7 +85,7 @@ def sentence_ends(text: str) -> Iterator[int]:
             if before and text[position - 1].isspace():
                 yield position - 1
             start, next_item = position, next_item + 1
-        elif _ends_sentence(stop, word, before, lowercase=lowercase, proposed=proposed):
+        elif _ends_sentence(stop, word, before, lowercase=lowercase, proposals=proposals):
             yield stop.end()
             start = _next_word(stop)
     yield len(text)
@@ -102,10 +126,6 @@ def _last_clause_end(part: str) -> int:
     return len(part)
 
 
-def _proposed_starts(text: str) -> set[int]:
-    return {found["start_index"] for found in sentencex.get_sentence_boundaries("en", text.translate(_QUOTES))}
-
-
 def _next_word(stop: re.Match[str]) -> int:
     return stop.start(1) if stop[1] else stop.end()
 
@@ -126,16 +146,15 @@ def _opens_item(number: int, before: str, following: str) -> bool:
     return number > 1 or not before or before.endswith((":", ":-"))
 
 
-def _ends_sentence(stop: re.Match[str], word: str, before: str, *, lowercase: bool, proposed: set[int]) -> bool:
+def _ends_sentence(stop: re.Match[str], word: str, before: str, *, lowercase: bool, proposals: _Proposals) -> bool:
     following = stop[1]
     if not following:
         return True
-    is_proposed = not proposed.isdisjoint(range(stop.start() + 1, _next_word(stop) + 1))
     # A name such as "iPhone" may open a sentence; so may any word, for a writer who uses no capitals.
     if following[0].islower() and following.islower():
         return lowercase and len(stop[0]) == 1 and not (_is_abbreviation(word) or _NUMBER.fullmatch(word))
     if not stop[0].startswith("."):
-        return is_proposed or following[0].isupper()
+        return following[0].isupper() or proposals.has_end_at(stop)
     if word.lower() in _LEADING or _is_inside_figure(stop, word, before):
         return False
     if following.rstrip(",.:") in _OPENERS or (
@@ -144,7 +163,7 @@ def _ends_sentence(stop: re.Match[str], word: str, before: str, *, lowercase: bo
         return True
     if word.lower() == "no":
         return not any(map(str.isdigit, following))
-    return is_proposed and not _is_abbreviation(word)
+    return not _is_abbreviation(word) and proposals.has_end_at(stop)
 
 
 def _is_inside_figure(stop: re.Match[str], word: str, before: str) -> bool:

@@ -1,5 +1,7 @@
 """Splits a reading into statements, each a slice of its text."""
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +9,7 @@ from typing import NamedTuple
 from .limits import MAX_HEADING_TOKENS, MAX_STATEMENT_TOKENS
 from .markup import HIDDEN, hide_markup
 from .prose import ITEM_NUMBER
-from .reading import Block, Reading, Role, one_line
+from .reading import PAGE_ROLES, Block, Reading, Role, one_line
 from .sentences import part_ends, sentence_ends
 from .tables import cells_of, describe_row
 from .tokens import clip, estimate_tokens
@@ -22,6 +24,7 @@ class Statement:
 
     `text` is exactly `reading.text[start:end]`, and is what an answer quotes. The model is given `plain`, the same
     words without markup, and `heading`, the heading, parent item or lead-in that the statement stands under.
+    `page` (in a PDF) or `slide` (in a deck) is where the statement starts, counted from 1.
     """
 
     text: str
@@ -30,6 +33,8 @@ class Statement:
     line: int
     plain: str
     heading: str
+    page: int | None = None
+    slide: int | None = None
 
 
 class _Piece(NamedTuple):
@@ -45,9 +50,14 @@ def split_statements(reading: Reading) -> list[Statement]:
 def iter_statements(reading: Reading) -> Iterator[Statement]:
     outline = _Outline()
     columns: list[str] = []
+    speaker = Block(0, 0, Role.SPEAKER)
+    pages = [Block(0, 0, Role.PAGE), *(block for block in reading.blocks if block.role in PAGE_ROLES)]
     line, counted = 1, 0
     for block in reading.blocks:
         source = reading.text[block.start : block.end]
+        if block.role == Role.SPEAKER:
+            speaker = block
+            continue
         if block.role == Role.COLUMNS:
             columns = [clip(name, _COLUMN_NAME_TOKENS) for name in cells_of(source, block.syntax)]
         pieces = [piece for piece in _pieces(source, block, columns) if any(map(str.isalnum, piece.plain))]
@@ -55,8 +65,19 @@ def iter_statements(reading: Reading) -> Iterator[Statement]:
         for piece in pieces:
             text = source[piece.start : piece.end].lstrip()
             start, text = block.start + piece.end - len(text), text.rstrip()
+            end, plain = start + len(text), piece.plain
+            if block.role == Role.SPEECH:
+                plain = _with_speaker(reading.text[speaker.start : speaker.end], plain)
+                start = speaker.start if start == speaker.end else start
             line, counted = line + reading.text.count("\n", counted, start), start
-            yield Statement(text, start, start + len(text), line, piece.plain, heading)
+            marker = pages[bisect_right(pages, start, key=lambda page: page.start) - 1]
+            page, slide = (None, marker.depth) if marker.role == Role.SLIDE else (marker.depth or None, None)
+            yield Statement(reading.text[start:end], start, end, line, plain, heading, page, slide)
+
+
+def _with_speaker(name: str, words: str) -> str:
+    named = one_line(f"{name} {words}")
+    return named if estimate_tokens(named) <= MAX_STATEMENT_TOKENS else words
 
 
 def _pieces(source: str, block: Block, columns: Sequence[str]) -> Iterator[_Piece]:
@@ -78,7 +99,7 @@ def _sentences(shown: str) -> Iterator[_Piece]:
     # A cut falls just before a character that shows, so a closing mark stays with its sentence.
     places: Sequence[int] = range(len(shown) + 1)
     if len(words) < len(shown):
-        places = [place for place, character in enumerate(shown + " ") if character != HIDDEN]
+        places = array("I", (place for place, character in enumerate(shown + " ") if character != HIDDEN))
     start = cut = 0
     for sentence_end in sentence_ends(words):
         for end in part_ends(words, start, sentence_end):
@@ -108,7 +129,7 @@ class _Outline:
         if block.role == Role.HEADING:
             return self._enter_heading(block.depth, " ".join(sentences))
         # A list belongs to a paragraph at its own indentation.
-        rank = block.depth + (0 if block.role in {Role.PARAGRAPH, Role.METADATA} else 0.5)
+        rank = block.depth + (0 if block.role in {Role.PARAGRAPH, Role.METADATA, Role.SPEECH} else 0.5)
         if block.role in _ROWS and self._last_role == Role.ITEM:
             self._parents.clear()
         self._last_role = block.role

@@ -1,4 +1,4 @@
-"""Reads a text file in its dialect. The text stays the file's own, so line numbers match an editor's."""
+"""Reads a text file in its dialect. Except for subtitles the text stays the file's own, so lines match an editor's."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from .english import word_set
 from .prose import prose_blocks
 from .reading import Block, Reading, Role, Syntax, check_length
 from .tables import delimited_blocks, is_delimited
+from .transcripts import chat_blocks, is_chat, read_subtitles
 
 _MARKDOWN = word_set("md markdown mdown mdx qmd rmd")
 _TABLES = word_set("csv tsv tab psv")
@@ -29,7 +30,7 @@ _LONGEST_FRONT_MATTER = 10_000
 
 def read_text(text: str, suffix: str) -> Reading:
     check_length(len(text))
-    return Reading(text, tuple(_blocks(text, suffix)))
+    return read_subtitles(text) or Reading(text, tuple(_blocks(text, suffix)))
 
 
 def _blocks(text: str, suffix: str) -> Iterable[Block]:
@@ -39,6 +40,8 @@ def _blocks(text: str, suffix: str) -> Iterable[Block]:
         return delimited_blocks(text)
     if suffix in _SETTINGS:
         return prose_blocks(text)
+    if suffix not in _BY_LINE and is_chat(text):
+        return chat_blocks(text)
     if suffix in _BY_LINE:
         return _records(text, _LINE, Syntax.NONE)
     if suffix in {"json", "jsonl", "ndjson"} or _JSON_START.match(text):

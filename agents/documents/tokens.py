@@ -22,6 +22,11 @@ def estimate_tokens(text: str) -> int:
     return ceil(sum(map(_cost, text.split())))
 
 
+def is_whole_word(word: str) -> bool:
+    """Whether the tokenizer knows the word whole, as it does most common English words."""
+    return word in _WHOLE_WORDS
+
+
 def clip(text: str, tokens: int) -> str:
     """Return the start of the text that fits in so many tokens. Only a very long word is cut in the middle."""
     left, end = float(tokens), 0

@@ -1,107 +1,196 @@
 """Reads what a browser would show of an HTML page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from xml.etree.ElementTree import Element, TreeBuilder
 
+from cssselect2 import ElementWrapper
 from lxml import etree
 
+from . import omissions
 from .builder import ReadingBuilder
 from .english import word_set
-from .reading import Reading, Role, one_line
+from .grids import EMPTY, Cell
+from .limits import MAX_SHEET_AREA
+from .marks import SYMBOLS, Look, as_shown, tick_box
+from .reading import Reading, Role, UnreadableFile, one_line
+from .styles import Style, StyleSheet, look_of, nudged_look, own_style
 
-_UNSEEN = word_set("script style template noscript svg iframe object select del s strike xml rt")
+_NOT_TEXT = word_set("script style template noscript iframe object xml rt rp datalist desc defs metadata")
 _HEADINGS = {"title": 0, "h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
 _BLOCKS = {*_HEADINGS} | word_set(
-    """address article aside blockquote body button caption center dd details div dl dt fieldset figcaption figure
-    footer form header hr legend li main nav ol p pre section summary table td th tr ul"""
+    """address article aside blockquote body button caption center dd details dialog div dl dt fieldset figcaption
+    figure footer form header hr legend li main nav ol p pre section summary table td text th tr ul"""
 )
-_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.I)
+_TYPED_INPUTS = word_set("text number date time datetime-local month week email tel url search")
 _SPACE = re.compile(r"\s+")
+_DEEPEST_STYLED = 200  # Matching a selector recurses through an element's ancestors.
 
 
-def read_html(markup: str) -> Reading:
-    parser = etree.HTMLParser(target=_Page(), encoding="utf-8", huge_tree=True)
-    parser.feed(markup.encode())
-    reading: Reading = parser.close()
-    return reading
+def read_html(markup: str, style_sheets: Iterable[str] = ()) -> Reading:
+    """Read a page. `style_sheets` are the linked ones that came with it, since nothing is ever fetched."""
+    # lxml's own tree has a limit on depth, which a page with many unclosed tags passes.
+    parser = etree.HTMLParser(target=_Tree(), encoding="utf-8", huge_tree=True)
+    parser.feed(markup.encode() or b" ")
+    root = parser.close()
+    embedded = [style.text or "" for style in root.iter("style") if "print" not in style.get("media", "")]
+    return _Page(StyleSheet([*style_sheets, *embedded])).read(root)
+
+
+class _Tree:
+    """Collects the parser's events under one root, since a page may go on after its </html>."""
+
+    def __init__(self) -> None:
+        self._tree = TreeBuilder()
+        self._tree.start("page", {})
+        self.end, self.data = self._tree.end, self._tree.data
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._tree.start(tag, dict(attributes))
+
+    def close(self) -> Element:
+        self._tree.end("page")
+        return self._tree.close()
+
+
+@dataclass
+class _SpanningCell:
+    columns: int
+    rows: int
+    is_header: bool
+    paragraphs: list[str] = field(default_factory=list)
 
 
 @dataclass
 class _Table:
-    rows: list[list[list[str]]] = field(default_factory=list)
+    rows: list[list[_SpanningCell]] = field(default_factory=list)
     in_cell: bool = False
     is_layout: bool = False  # This row holds headings, lists or other tables, so its cells are read as they come.
 
 
 class _Page:
-    """Receives the parser's events. The parser closes every element that it opens."""
+    """Walks the elements in order, and writes what they show."""
 
-    def __init__(self) -> None:
+    def __init__(self, styles: StyleSheet) -> None:
+        self._styles = styles
         self._builder = ReadingBuilder()
         self._words: list[str] = []
         self._tables: list[_Table] = []
         self._lists: list[int | None] = []  # the next number in each open list; None for bullets
         self._marker = ""
         self._level: int | None = None
-        self._unseen = 0
         self._preformatted = 0
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        hidden = "hidden" in attributes or _NOT_DISPLAYED.search(attributes.get("style", ""))
-        if self._unseen or tag in _UNSEEN or (hidden and tag not in {"html", "body"}):
-            self._unseen += 1
-        elif tag == "br":
-            self._words.append("\n")
-        elif tag in _BLOCKS:
-            self._flush()
-            self._open(tag, attributes)
-
-    def end(self, tag: str) -> None:
-        if self._unseen:
-            self._unseen -= 1
-        elif tag in _BLOCKS:
-            self._flush()
-            self._shut(tag)
-
-    def data(self, text: str) -> None:
-        if not self._unseen:
-            self._words.append(text if self._preformatted else _SPACE.sub(" ", text))
-
-    def close(self) -> Reading:
+    def read(self, root: Element) -> Reading:
+        page = ElementWrapper.from_html_root(root)
+        stack = [(root, page.iter_children(), Look.PLAIN, "")]
+        while stack:
+            parent, children, look, gap = stack[-1]
+            if (child := next(children, None)) is None:
+                stack.pop()
+                self._end(parent.tag, gap)
+                self._write(parent.tail, stack[-1][2] if stack else look)
+                continue
+            element = child.etree_element
+            styled = len(stack) < _DEEPEST_STYLED
+            style = self._styles.style_of(child) if styled else own_style(element.tag, element.attrib)
+            if self._is_left_out(element, parent, style):
+                self._write(element.tail, look)
+                continue
+            look = self._look_inside(element.tag, style, look)
+            gap = " " if style.get("display", "inline") not in {"inline", "inline-block", "contents"} else ""
+            stack.append((element, child.iter_children(), look, gap))
+            self._start(element, look, gap)
         self._flush()
         return self._builder.reading()
 
-    def _open(self, tag: str, attributes: Mapping[str, str]) -> None:
+    def _look_inside(self, tag: str, style: Style, outer: Look) -> Look:
+        """Struck-out cells must keep their places, so an element that is withdrawn is still walked."""
+        own = look_of(tag, style)
+        if Look.WITHDRAWN in {own, outer}:
+            return Look.WITHDRAWN
+        if tag in _BLOCKS:
+            return Look.PLAIN
+        if own is Look.PLAIN and self._words and not self._words[-1][-1].isspace():
+            own = nudged_look(style)
+        return outer if own is Look.PLAIN else own
+
+    def _is_left_out(self, element: Element, parent: Element, style: Style) -> bool:
+        if element.tag in _NOT_TEXT or (element.tag == "title" and parent.tag not in {"head", "html", "body"}):
+            return True
+        if element.tag == "select":
+            self._words.append(f" {_chosen(element)} ")
+            return True
+        # Word saves its comments at the end of the page, and marks the places that they belong to.
+        if style.get("mso-element") == "comment-list" or element.get("class") == "msocomanchor":
+            self._builder.left_out(omissions.COMMENTS)
+            return True
+        if look_of(element.tag, style) is not Look.HIDDEN:
+            return False
+        if any(map(str.strip, element.itertext())):
+            self._builder.left_out(omissions.HIDDEN_TEXT)
+        if element.tag in {"td", "th"} and style.get("display") != "none":  # An invisible cell still has a column.
+            self._start(Element(element.tag, element.attrib), Look.PLAIN, "")
+            self._end(element.tag, "")
+        return True
+
+    def _start(self, element: Element, look: Look, gap: str) -> None:
+        if element.tag in _BLOCKS:
+            self._flush()
+            self._open(element)
+        self._add("\n" if element.tag == "br" else gap)
+        if element.tag == "input":
+            self._write(f" {_entered(element)} ", look)
+        self._write(element.text, look)
+
+    def _end(self, tag: str, gap: str) -> None:
+        self._add(gap)
+        if tag in _BLOCKS:
+            self._flush()
+            self._shut(tag)
+
+    def _write(self, text: str | None, look: Look) -> None:
+        if text:
+            if look is Look.WITHDRAWN and text.strip():
+                self._builder.left_out(omissions.WITHDRAWN)
+            self._add(as_shown(text if self._preformatted else _SPACE.sub(" ", text), look))
+
+    def _add(self, text: str) -> None:
+        if text:
+            self._words.append(text if text.isascii() else text.translate(SYMBOLS))
+
+    def _open(self, element: Element) -> None:
+        tag = element.tag
         if self._tables and (tag in _HEADINGS or tag in {"table", "ul", "ol"}):
             self._give_up_row(self._tables[-1])
         if tag in _HEADINGS:
             self._level = _HEADINGS[tag]
         elif tag in {"ul", "ol"}:
-            first = attributes.get("start", "")[:6]
-            self._lists.append(None if tag == "ul" else int(first) if first.isdecimal() else 1)
+            self._lists.append(None if tag == "ul" else _number(element, "start", 1))
         elif tag == "li":
-            self._open_item()
+            self._open_item(element)
         elif tag == "pre":
             self._preformatted += 1
         elif tag == "table":
             self._tables.append(_Table())
         elif self._tables and tag in {"tr", "td", "th"}:
-            self._open_in_table(self._tables[-1], tag)
+            self._open_in_table(self._tables[-1], element)
 
-    def _open_item(self) -> None:
-        number = self._lists[-1] if self._lists else None
-        self._marker = "•" if number is None else f"{number}."
-        if number is not None:
-            self._lists[-1] = number + 1
+    def _open_item(self, item: Element) -> None:
+        self._marker = "•"
+        if self._lists and self._lists[-1] is not None:
+            number = _number(item, "value", self._lists[-1])
+            self._marker, self._lists[-1] = f"{number}.", number + 1
 
-    def _open_in_table(self, table: _Table, tag: str) -> None:
-        if tag == "tr" or not table.rows:
+    def _open_in_table(self, table: _Table, element: Element) -> None:
+        if element.tag == "tr" or not table.rows:
             table.rows.append([])
-        if tag == "tr":
+        if element.tag == "tr":
             table.is_layout = False
         else:
-            table.rows[-1].append([])
+            columns, rows = _number(element, "colspan", 1) or 1, _number(element, "rowspan", 1) or MAX_SHEET_AREA
+            table.rows[-1].append(_SpanningCell(min(columns, 1_000), rows, element.tag == "th"))
             table.in_cell = True
 
     def _shut(self, tag: str) -> None:
@@ -114,14 +203,14 @@ class _Page:
         elif tag == "pre":
             self._preformatted -= 1
         elif tag == "table":
-            self._builder.table(self._tables.pop().rows)
+            self._builder.table(_grid(self._tables.pop().rows))
         elif self._tables and tag in {"td", "th"}:
             self._tables[-1].in_cell = False
 
     def _give_up_row(self, table: _Table) -> None:
-        self._builder.table(table.rows[:-1])
+        self._builder.table(_grid(table.rows[:-1]))
         for cell in table.rows[-1] if table.rows else []:
-            self._builder.paragraph("\n\n".join(cell))
+            self._builder.paragraph("\n\n".join(cell.paragraphs))
         table.rows, table.is_layout = [], True
 
     def _flush(self) -> None:
@@ -129,7 +218,7 @@ class _Page:
         if not one_line(text):
             return
         if self._tables and (table := self._tables[-1]).in_cell and not table.is_layout and table.rows[-1]:
-            table.rows[-1][-1].append(text)
+            table.rows[-1][-1].paragraphs.append(text)
         elif self._level is not None:
             self._builder.add(Role.HEADING, text, depth=self._level)
         elif self._marker:
@@ -137,3 +226,37 @@ class _Page:
             self._marker = ""
         else:
             self._builder.paragraph(text)
+
+
+def _grid(rows: list[list[_SpanningCell]]) -> list[list[Cell]]:
+    """Put each cell at every place that its rowspan and colspan cover."""
+    places: list[dict[int, Cell]] = [{} for _ in rows]
+    width = 0
+    for number, row in enumerate(rows):
+        column = 0
+        for source in row:
+            while column in places[number]:
+                column += 1
+            width = max(width, column + source.columns)
+            if width * len(rows) > MAX_SHEET_AREA:
+                raise UnreadableFile(f"A table spreads over more than the limit of {MAX_SHEET_AREA:,} cells.")
+            cell = Cell(source.paragraphs, bold=source.is_header)
+            for covered in places[number : number + source.rows]:
+                covered |= dict.fromkeys(range(column, column + source.columns), cell)
+    return [[row.get(column, EMPTY) for column in range(width)] for row in places]
+
+
+def _number(element: Element, attribute: str, default: int) -> int:
+    value = element.get(attribute, "").strip()[:6]
+    return int(value) if value.isdecimal() else default
+
+
+def _entered(control: Element) -> str:
+    kind = control.get("type", "text").lower()
+    if kind in {"checkbox", "radio"}:
+        return tick_box("checked" in control.attrib)
+    return control.get("value", "") if kind in _TYPED_INPUTS else ""
+
+
+def _chosen(select: Element) -> str:
+    return ", ".join("".join(option.itertext()) for option in select.iter("option") if "selected" in option.attrib)

@@ -4,6 +4,7 @@ import re
 
 from .english import word_set
 from .sentences import expects_number, is_abbreviated
+from .transcripts import MESSAGE_STAMP
 
 _SELDOM_LAST = word_set(
     """a an the and or but nor of to from by with for at in on into per than that as is are was were be been will
@@ -38,7 +39,7 @@ def stops_mid_sentence(line: str) -> bool:
 
 def continues(previous: str, line: str, width: int, *, first: bool) -> bool:
     """Whether the line goes on from the previous one, which may be the first of its block."""
-    if _STAMP.match(line) or "-->" in previous:
+    if _STAMP.match(line) or MESSAGE_STAMP.match(line) or "-->" in previous:
         return False
     full = 0 < width * _NEARLY_FULL < len(previous) + len(line.split(maxsplit=1)[0])
     if _SETTING.match(line) and (_SETTING.match(previous) or not full):
@@ -59,6 +60,14 @@ def continues_after_gap(previous: str, line: str) -> bool:
     if _last_word(previous) in _NEVER_LAST or (expects_number(previous) and not line[0].isalpha()):
         return True
     return previous[-1].isalnum() and _is_lowercase_word(line)
+
+
+def continues_over_page(previous: str, line: str) -> bool:
+    """Whether the first line of a page goes on from the last line of the page before."""
+    previous, line = previous.strip(), line.strip()
+    if len(previous) < _NARROWEST_WRAP or not line or _ends_sentence(previous):
+        return False
+    return _is_lowercase_word(line) or _last_word(previous) in _SELDOM_LAST or continues_after_gap(previous, line)
 
 
 def _is_lowercase_word(line: str) -> bool:

@@ -180,7 +180,7 @@ def _save_reading(file: RunFile, move: Move) -> None:
 def _save_split(file: RunFile, move: Move) -> None:
     file.split_turn = None if move.refusal else move.turn
     rows = (
-        RunStatement(run_id=file.run_id, file=file, number=statement.number, **asdict(statement.value.slice))
+        RunStatement(run_id=file.run_id, file=file, number=statement.number, **_columns(statement.value.slice))
         for statement in move.produced
     )
     RunStatement.objects.bulk_create(rows, BATCH)
@@ -197,3 +197,8 @@ def _render_answer(run: Run) -> str:
     return render_part(
         "finders/found.html", {"run": run, "statements": shown, "more": more, "unlisted": json.dumps(unlisted)}
     )
+
+
+def _columns(statement: documents.Statement) -> dict[str, object]:
+    """A statement's page or slide has no column: it follows from the stored blocks of its document."""
+    return {name: value for name, value in asdict(statement).items() if name not in {"page", "slide"}}

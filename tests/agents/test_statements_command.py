@@ -26,7 +26,7 @@ def test_it_reads_a_pdf_and_says_what_it_left_out(tmp_path, capsys):
     file.write_bytes(pdf(typeset("Fees rise."), SCAN))
     call_command("statements", file)
     printed = capsys.readouterr()
-    assert [statement["text"] for statement in json.loads(printed.out)] == ["Fees rise."]
+    assert [(statement["text"], statement["page"]) for statement in json.loads(printed.out)] == [("Fees rise.", 1)]
     assert "Page 2" in printed.err
 
 

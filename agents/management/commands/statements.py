@@ -16,13 +16,15 @@ from agents.documents import (
     split_statements,
 )
 
+_PRINTED = ("text", "start", "end", "line", "page", "slide")
+
 
 class Command(BaseCommand):
     help = "Print a file's statements as JSON, or say why it cannot be read."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, metavar="FILE", help="a text, Office or PDF file")
+        parser.add_argument("file", type=Path, metavar="FILE", help="a text, mail, Office or PDF file")
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
         try:
@@ -35,5 +37,8 @@ class Command(BaseCommand):
             raise CommandError(str(refusal)) from refusal
         for remark in reading.unread:
             self.stderr.write(remark)
-        found = [{"text": s.text, "start": s.start, "end": s.end, "line": s.line} for s in split_statements(reading)]
+        found = [
+            {name: value for name in _PRINTED if (value := getattr(statement, name)) is not None}
+            for statement in split_statements(reading)
+        ]
         self.stdout.write(json.dumps(found, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))

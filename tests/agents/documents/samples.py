@@ -3,9 +3,11 @@
 import struct
 import zlib
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from agents.documents import read_document, split_statements
+from agents.documents import FileKind, kind_of, read_document, read_pdf, split_statements
+from agents.documents.kinds import OLE_SIGNATURE
 
 OOXML = "http://schemas.openxmlformats.org"
 RELATION = f"{OOXML}/officeDocument/2006/relationships"
@@ -134,3 +136,52 @@ def png():
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"\0\0")) + chunk(b"IEND", b"")
+
+
+def ole(streams):
+    """An OLE container, from the path and bytes of each stream."""
+    end, free = 0xFFFFFFFE, 0xFFFFFFFF
+    sectors, chains, mini, mini_chains = bytearray(), [], bytearray(), []
+
+    def store(data, space=sectors, links=chains, size=512):
+        first, count = len(links), -(-len(data) // size)
+        space += data.ljust(count * size, b"\0")
+        links += [*range(first + 1, first + count), end][:count]
+        return first if count else end
+
+    entries = {"": {"kind": 5}}
+    for path, data in streams.items():
+        names = path.split("/")
+        for depth in range(1, len(names)):
+            entries.setdefault("/".join(names[:depth]), {"kind": 1})
+        start = store(data) if len(data) >= 4096 else store(data, mini, mini_chains, 64)
+        entries[path] = {"kind": 2, "start": start, "size": len(data)}
+    entries[""] |= {"start": store(bytes(mini)), "size": len(mini)}
+    for number, path in sorted(enumerate(entries), key=lambda one: (len(one[1]), one[1].upper()), reverse=True)[:-1]:
+        parent = entries[path.rpartition("/")[0]]
+        entries[path]["next"], parent["child"] = parent.get("child", free), number
+    directory = b""
+    for path, entry in entries.items():
+        name = (path.rpartition("/")[2] or "Root Entry").encode("utf-16-le")
+        links = free, entry.get("next", free), entry.get("child", free)
+        place = entry.get("start", 0), entry.get("size", 0)
+        directory += struct.pack("<64sHBB3I36xIQ", name, len(name) + 2, entry["kind"], 1, *links, *place)
+    mini_table = struct.pack(f"<{len(mini_chains)}I", *mini_chains).ljust(-(-len(mini_chains) // 128) * 512, b"\xff")
+    starts = store(directory), 4096, store(mini_table), len(mini_table) // 512
+    tables = range(len(chains), len(chains) + len(chains) // 127 + 1)
+    table = struct.pack(f"<{tables.stop}I", *chains, *[0xFFFFFFFD] * len(tables)).ljust(len(tables) * 512, b"\xff")
+    header = struct.pack("<8s16x5H10xII4x3III", OLE_SIGNATURE, 62, 3, 0xFFFE, 9, 6, len(tables), *starts, end, 0)
+    return (header + struct.pack(f"<{len(tables)}I", *tables)).ljust(512, b"\xff") + sectors + table
+
+
+def saved(name):
+    """A file from saved/, where one document of each kind is kept in every format that LibreOffice saved it in."""
+    return read((Path(__file__).parent / "saved" / name).read_bytes(), name)
+
+
+def read(data, name=""):
+    return read_pdf(data) if kind_of(data) is FileKind.PDF else read_document(data, name)
+
+
+def said(reading):
+    return [statement.plain for statement in split_statements(reading)]

@@ -4,7 +4,7 @@ from zipfile import ZIP_STORED
 import pytest
 
 from agents.documents import MAX_CHARACTERS, MAX_FILE_BYTES, FileKind, UnreadableFile, kind_of, preview, read_document
-from tests.agents.documents.samples import docx, odt, paragraph, pdf, png, pptx, typeset, xlsx, zipped
+from tests.agents.documents.samples import docx, odt, ole, paragraph, pdf, png, pptx, typeset, xlsx, zipped
 
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
 
@@ -24,6 +24,9 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
         (FileKind.PRESENTATION, pptx("Hello", "there")),
         (FileKind.OPEN_DOCUMENT, odt("<text:p>Hello</text:p>")),
         (FileKind.PDF, pdf(typeset("Hello"))),
+        (FileKind.MAIL, ole({"__substg1.0_0037001F": b"H\0"})),
+        (FileKind.HTML, b"MIME-Version: 1.0\nContent-Type: text/html\n\n<p>Hello"),
+        (FileKind.IWORK, zipped({"Fees.pages/Index/Document.iwa": ""})),
         (FileKind.IMAGE, png()),
         (FileKind.IMAGE, b'<?xml version="1.0"?>\n<svg width="1"/>'),
         (FileKind.ARCHIVE, gzip.compress(b"Hello")),
@@ -51,7 +54,12 @@ def test_the_kind_comes_from_the_bytes(kind, data):
         ("damaged", docx(paragraph("Hello.") + "<w:p><w:r>")),
         ("encrypted", OLE + "EncryptedPackage".encode("utf-16-le")),
         ("encrypted", odt("", **{"META-INF/manifest.xml": "<manifest:encryption-data/>"})),
-        ("Outlook", OLE + "__substg1.0_0037001F".encode("utf-16-le")),
+        ("damaged", OLE + "__substg1.0_0037001F".encode("utf-16-le")),
+        ("Word 6", ole({"WordDocument": b"\xdc\xa5\x65\x00" + bytes(600)})),
+        ("WordPerfect", b"\xffWPC" + bytes(range(256))),
+        ("PowerPoint 95", ole({"PowerPoint Document": bytes(64), "PP40": bytes(64)})),
+        ("Pages", zipped({"Index/Document.iwa": "", "preview.jpg": ""})),
+        ("Pages", zipped({"index.xml": "<sl:document/>", "buildVersionHistory.plist": ""})),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

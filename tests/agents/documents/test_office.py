@@ -1,7 +1,27 @@
+import struct
+from io import BytesIO
+from zipfile import ZipFile
+
 import pytest
 
-from agents.documents import MAX_UNPACKED_BYTES, UnreadableFile, read_document
-from tests.agents.documents.samples import docx, odt, paragraph, plain, pptx, run, statements, word_table, xlsx
+from agents.documents import MAX_UNPACKED_BYTES, UnreadableFile, omissions, read_document
+from tests.agents.documents.samples import (
+    RELATION,
+    docx,
+    odt,
+    ole,
+    paragraph,
+    pdf,
+    plain,
+    pptx,
+    relations,
+    run,
+    statements,
+    typeset,
+    word_table,
+    xlsx,
+    zipped,
+)
 
 
 def test_word_text_is_quoted_without_escapes_and_footnotes_follow():
@@ -68,3 +88,109 @@ def test_opendocument_and_rtf_are_read():
 def test_a_small_file_that_unpacks_past_a_limit_is_refused(limit, make):
     with pytest.raises(UnreadableFile, match=limit):
         read_document(make())
+
+
+def changed(package, **parts):
+    with ZipFile(BytesIO(package)) as archive:
+        return zipped({name: archive.read(name) for name in archive.namelist()} | parts)
+
+
+def docx_with(body, kind, name, content):
+    return changed(docx(body), **{"word/_rels/document.xml.rels": relations(**{kind: name}), f"word/{name}": content})
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", "<p>Fees <s>fall</s> rise."),
+        ("a.dat", "<p>Fees rise."),
+        ("a.rtf", r"{\rtf1 Fees rise.}"),
+        ("a.txt", "Fees rise."),
+        ("a.mht", "MIME-Version: 1.0\nContent-Type: text/html\n\n<p>Fees rise."),
+        ("a.docx", docx(paragraph("Fees rise."))),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.startswith("a.") else "",
+)
+def test_a_chunk_of_any_format_is_read_in_its_place(name, content):
+    body = f'{paragraph("Before.")}<w:altChunk xmlns:r="{RELATION}" r:id="aFChunk"/>{paragraph("After.")}'
+    assert plain(docx_with(body, "aFChunk", name, content)) == ["Before.", "Fees rise.", "After."]
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [("package", xlsx({1: {"A": "Fees rise."}})), ("oleObject", ole({"CONTENTS": pdf(typeset("Fees rise."))}))],
+    ids=["workbook", "PDF"],
+)
+def test_an_embedded_document_is_read(kind, content):
+    assert plain(docx_with(paragraph("See."), kind, "a.bin", content)) == ["See.", "Attachment: a.bin", "Fees rise."]
+
+
+def test_a_forms_values_are_read_and_its_prompts_are_not():
+    def control(text, properties=""):
+        return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr><w:sdtContent>{text}</w:sdtContent></w:sdt>"
+
+    box = "<w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData>"
+    tick = f'<w:r><w:fldChar w:fldCharType="begin">{box}</w:fldChar></w:r>'
+    tick += '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+    body = f"<w:p>{run('Rent: ')}{control(run('£950'))}{control(run('Click here'), '<w:showingPlcHdr/>')}</w:p>"
+    rows = f"<w:tbl>{control(word_table(['Hall', '12'])[7:-8])}</w:tbl>"
+    assert plain(docx(f"{body}<w:p>{tick}{run('Agreed')}</w:p>{rows}")) == ["Rent: £950", "☒ Agreed", "Hall; 12"]
+
+
+def test_a_digit_raised_by_hand_is_a_mark_but_a_line_raised_by_hand_is_not():
+    up = '<w:position w:val="6"/>'
+    assert plain(docx(f"<w:p>{run('£45')}{run('1', up)}</w:p><w:p>{run('4', up)}{run('5', up)}</w:p>")) == [
+        "£45¹",
+        "45",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (rb"It is \v 9\v0 12.", ["It is 12."]),
+        (rb"It is \deleted 9\plain 12.", ["It is 12."]),
+        (rb"It is 45{\up6 1} and 10\super -3\nosupersub .", ["It is 45¹ and 10⁻³."]),
+        (rb'It is {\field{\*\fldinst SYMBOL 45 \\f "Symbol" \\s 10}{\fldrslt}}5.', ["It is −5."]),
+        (rb"It is {\shp{\*\shpinst{\shptxt A box.\par}}{\shprslt A box.}}12.\par", ["It is 12.", "A box."]),
+        (rb"It is {\pict\bin2 }{}12.", ["It is 12."]),
+        (rb"It is{\super\chftn{\footnote From 1 May.}} 12.", ["It is 12.", "From 1 May."]),
+    ],
+)
+def test_rich_text_is_read_as_it_is_shown(source, words):
+    assert plain(rb"{\rtf1\ansi " + source + b"}") == words
+
+
+def old_word(*runs, changed_by_fast_save=0):
+    """A Word 97 file in 8-bit text, as Word itself saves English, from each run's text and packed properties."""
+    text = "".join(words for words, _ in runs).encode("cp1252")
+    header = bytearray(1024)
+    struct.pack_into("<HH", header, 0, 0xA5EC, 0xC1)
+    struct.pack_into("<I", header, 0x4C, len(text))
+    struct.pack_into("<II", header, 0xFA, 0, 12)
+    struct.pack_into("<II", header, 0x1A2, 12, 21)
+    formats, offset = bytearray(511) + bytes([len(runs)]), 1024
+    for number, (words, packed) in enumerate(runs):
+        struct.pack_into("<II", formats, 4 * number, offset, offset := offset + len(words))
+        formats[4 * len(runs) + 4 + number] = place = 100 + 8 * number
+        formats[2 * place : 2 * place + 1 + len(packed)] = bytes([len(packed)]) + packed
+    pieces = struct.pack("<BIIIHIH", 2, 16, 0, len(text), 0, 0x40000000 | 2048, changed_by_fast_save)
+    table = struct.pack("<III", 1024, offset, 3) + pieces
+    return ole({"WordDocument": bytes(header + text.ljust(512, b"\0") + formats), "0Table": table})
+
+
+def test_an_old_word_file_in_8_bit_text_keeps_its_marks_and_accents():
+    raised, deleted = b"\x48\x2a\x01", b"\x00\x08\x01"
+    data = old_word(("Café ÿ is €", b""), ("10", deleted), ("45", b""), ("47", raised), (" or 3\x1e5.\r", b""))
+    assert plain(data) == ["Café ÿ is €45⁴⁷ or 3-5."]
+    assert read_document(data).unread == (omissions.WITHDRAWN,)
+
+
+def test_an_old_word_file_that_cannot_be_read_faithfully_says_so():
+    assert "fast save" in read_document(old_word(("Fees rise.\r", b""), changed_by_fast_save=0x182)).unread[0]
+
+
+def test_a_formula_with_no_value_is_reported():
+    with ZipFile(BytesIO(book := xlsx({1: {"A": "Total"}}))) as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml").replace(b"</row>", b'<c r="B1"><f>1+1</f><v/></c></row>')
+    assert read_document(changed(book, **{"xl/worksheets/sheet1.xml": sheet})).unread == (omissions.UNCALCULATED,)

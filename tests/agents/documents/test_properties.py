@@ -26,6 +26,20 @@ FRAGMENTS = [
     *"\n\n\n\r\t   .,;:!?|\"'`*_#>-\\[]()<&{}\0\u00a0\u2028\u200b。é😀",
     *["\n\n", "\n- ", "\n1. ", "\n# ", "\n---\n", "\n|-|-|\n", "\n```\n", "title: ", "**", "](a)", "&amp;", "&#0;"],
     *["Ms. ", "Fees rise. ", "the", "2. ", "April", "\\ud800", "x" * 400, "<p>", "<li>", "<table>", "<td>", "</td>"],
+    *[
+        "<sup>",
+        "</sup>",
+        "<sub>1 note</sub>",
+        "<del>",
+        "</del>",
+        "<br>",
+        "<!--",
+        "-->",
+        "<tr>",
+        "<td rowspan=2>",
+        ".¹ ",
+    ],
+    *["<td colspan=2>", "\n[18:00] Ann: ", "WEBVTT\n\n", "\n\n00:01.000 --> 00:02.000\n", "<v Ann>", "\n\na,b\n"],
 ]
 texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=40).map("".join)
 names = st.sampled_from(["", "a.md", "a.csv", "a.html", "a.json", "a.xml", "a.yaml", "a.log"])

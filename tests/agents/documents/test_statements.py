@@ -3,6 +3,7 @@ import random
 import textwrap
 
 import pytest
+import sentencex
 
 from agents.documents import MAX_STATEMENT_TOKENS, estimate_tokens
 from tests.agents.documents.samples import plain, statements
@@ -47,6 +48,23 @@ def test_hard_wrapping_changes_no_sentence(width, indent):
 )
 def test_lines_that_their_writer_ended_stay_apart(lines):
     assert plain("\n".join(lines)) == lines
+
+
+def test_a_very_long_paragraph_has_the_same_sentences_as_a_short_one():
+    assert plain(" ".join(SENTENCES * 100)) == SENTENCES * 100
+    assert plain("价格上涨。" * 32_000) == ["价格上涨。"] * 32_000
+
+
+def test_sentencex_is_never_given_a_long_text(monkeypatch):
+    lengths = []
+    real = sentencex.get_sentence_boundaries
+    monkeypatch.setattr(
+        sentencex, "get_sentence_boundaries", lambda *given: lengths.append(len(given[1])) or real(*given)
+    )
+    text = "Fees rise. Bob agreed. " * 5_000
+    assert len(plain(text)) == 10_000
+    assert max(lengths) <= 10_000
+    assert sum(lengths) < 1.5 * len(text)
 
 
 def test_a_writer_without_capitals_still_has_sentences():

@@ -20,8 +20,19 @@ def test_a_code_page_is_windows_1252_unless_the_text_says_otherwise(text, encodi
     assert read_document(text.encode(encoding)).text == text
 
 
-def test_a_byte_pasted_into_utf_8_spoils_nothing():
-    assert read_document(NOTICE.encode() + b"Tea is \xa32.").text == NOTICE + "Tea is £2."
+@pytest.mark.parametrize("text", ["José,£5\nZoë,£6\n", "Café,€12\n", "Tea is £2.", "x " * 150_000 + "£2"], ids=len)
+def test_a_windows_currency_sign_stays_what_it_is(text):
+    assert read_document(text.encode("cp1252")).text == text
+
+
+def test_a_control_character_does_not_join_two_numbers():
+    assert plain("Prices rise by 3\x1e5% in April, as the committee agreed, to 12\x1f50.") == [
+        "Prices rise by 3-5% in April, as the committee agreed, to 12 50."
+    ]
+
+
+def test_a_coloured_log_is_text():
+    assert plain("\x1b[31mfailed\x1b[0m", "a.log") == ["failed"]
 
 
 def test_padding_and_a_stray_control_character_are_dropped():
@@ -59,6 +70,37 @@ def test_the_model_sees_no_markdown(source, words):
     assert plain(source, "a.md") == [words]
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("It is £45<sup>1</sup> for H<SUB>2</SUB>O.", ["It is £45¹ for H₂O."]),
+        ("It is £45.<sup>1</sup> Agreed.", ["It is £45.", "Agreed."]),
+        ("<sub>Prices rise 5% in May</sub>", ["Prices rise 5% in May"]),
+        ('It is <del class="old">£<b>10</b></del>£12.', ["It is £12."]),
+        ('It is <span style="text-decoration: line-through">£10</span>£12.', ["It is £12."]),
+        ("Now.\n\n<div hidden>\n\nNo.\n\n<div>No.</div>\n\n</div>\n\nThen.", ["Now.", "Then."]),
+        ("Now. <!-- No.\n\nNo. --> Then.", ["Now.", "Then."]),
+        ("<style>\np { color: red }\n</style>\n\nNow.", ["Now."]),
+        ('<a title="a > b. No">Now</a> `<del>x</del>`.', ["Now <del>x</del>."]),
+        ("Write `<del>`.\n\nNow.\n\nEnd with `</del>`.", ["Write <del>.", "Now.", "End with </del>."]),
+    ],
+)
+def test_html_in_markdown_is_read_as_a_browser_shows_it(source, words):
+    assert plain(source, "a.md") == words
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.md", "Fees rise.<br>All agreed."),
+        ("a.md", "Fees rise. </p> <p>All agreed."),
+        ("a.xml", "Fees rise.<a/>All agreed."),
+    ],
+)
+def test_no_statement_starts_or_ends_inside_a_tag(name, source):
+    assert [statement.text for statement in statements(source, name)] == ["Fees rise.", "All agreed."]
+
+
 def test_emphasis_may_span_sentences():
     assert [(s.text, s.plain) for s in statements("**Fees rise. All agreed.** [Next](a.html) item.")] == [
         ("**Fees rise.", "Fees rise."),
@@ -93,6 +135,20 @@ def test_a_csv_row_is_one_statement_with_its_column_names(top, delimiter):
         'Room: Hall; Fee: 12,50; Note: Up. See the "new" list.',
         'Room: Yard; Fee: 3; Note: 5" gate',
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("Room,Fee,Note\n" + "Hall,12,up; see list\n" * 20, "Room: Hall; Fee: 12; Note: up; see list"),
+        ("Room,Fee,Tags;More\nHall,12,a;b\nYard,3,c;d\n", "Room: Yard; Fee: 3; Tags;More: c;d"),
+        ("Hall,12,up; soon\nYard,3,down; later\n", "Yard; 3; down; later"),
+        ("Hall;12,50;13,75\nYard;3,20;4,10\n", "Yard; 3,20; 4,10"),
+        ("Name, first;Fee\nLee, Ann;12,50\nRay, Bob;3\n", "Name, first: Ray, Bob; Fee: 3"),
+    ],
+)
+def test_a_delimiter_inside_every_row_does_not_split_it(text, row):
+    assert plain(text, "a.csv")[-1] == row
 
 
 def test_values_are_not_taken_for_column_names():

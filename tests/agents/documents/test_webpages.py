@@ -1,3 +1,6 @@
+import pytest
+
+from agents.documents import UnreadableFile, omissions, read_document
 from tests.agents.documents.samples import plain, statements
 
 
@@ -28,3 +31,52 @@ def test_a_page_laid_out_in_tables_is_read_in_order():
 
 def test_unclosed_tags_lose_no_text():
     assert plain("<html>" + "<font><div>Line." * 3000)[2999:] == ["Line."]
+
+
+@pytest.mark.parametrize(
+    ("css", "middle", "words"),
+    [
+        ("", "<sup>1</sup>", "£45¹"),
+        ("", '<span style="vertical-align: super">1</span>', "£45¹"),
+        ("sup {vertical-align: baseline}", "<sup><a>1</a></sup>", "£45¹"),
+        ("i {font-size: 60%; position: relative; top: -0.4em}", "<i>99</i>", "£45⁹⁹"),
+        ("i {font-size: 60%; vertical-align: top}", " <i>99</i>", "£45 99"),
+        ("p > .a {text-decoration-line: line-through}", "<i class=a>9</i>", "£45"),
+        ("#a {display: none}", "<i id=a>9</i>", "£45"),
+        ("i {visibility: hidden !important}", "<i style='visibility: visible'>9</i>", "£45"),
+        ("i {display: none} i.a {display: inline}", "<i class=a>0</i>", "£450"),
+        ("@media print {i {display: none}} i::after, i:hover {display: none} $ {", "<i>0</i>", "£450"),
+        ("i {display: block}", "<i>9</i>", "£45 9"),
+    ],
+)
+def test_a_style_decides_what_is_shown(css, middle, words):
+    assert plain(f"<html><style>{css}</style><p>£45{middle}") == [words]
+
+
+def test_what_is_hidden_or_struck_out_is_reported():
+    assert read_document(b"<html><p>Up<s>9</s><i hidden>No</i>").unread == (omissions.WITHDRAWN, omissions.HIDDEN_TEXT)
+    assert read_document(b"<html><p>Up<i hidden> </i><script>no</script>").unread == ()
+
+
+def test_a_struck_out_cell_keeps_its_column():
+    page = '<html><table><tr><th>Room<th>Old<th>New<tr><td>Hall<td style="text-decoration: line-through">10<td>12'
+    assert plain(page)[-1] == "Room: Hall; New: 12"
+
+
+def test_form_values_and_the_text_of_drawings_are_read():
+    form = "<p>Rent: <input value=£950><input type=hidden value=No><select><option>No<option selected>monthly</select>"
+    drawing = "<svg><title>No</title><text>Fees rise.</text></svg>"
+    assert plain(f"<html>{form}<p><input type=checkbox checked>Agreed{drawing}") == [
+        "Rent: £950 monthly",
+        "☒ Agreed",
+        "Fees rise.",
+    ]
+
+
+def test_a_styled_page_may_be_nested_without_limit():
+    assert plain("<html><style>b i {display: none}</style>" + "<span>" * 20_000 + "<i>Deep.") == ["Deep."]
+
+
+def test_a_table_that_spans_past_the_limit_is_refused():
+    with pytest.raises(UnreadableFile, match="1,000,000 cells"):
+        read_document(b"<html><table>" + b"<tr><td colspan=1000>a" * 1001)
