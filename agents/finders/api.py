@@ -91,6 +91,8 @@ class Quote(Schema):
     start: int
     end: int
     line: int
+    page: int | None
+    slide: int | None
     probability: float
     conditions: list[float]
 

@@ -15,6 +15,7 @@ from typing import IO
 
 from django.conf import settings
 
+from agents.documents import member_names
 from agents.documents.limits import MAX_FILE_BYTES, MEGABYTE
 
 DEMO = Path(__file__).parent / "demo"
@@ -110,7 +111,8 @@ def zip_folder(name: str, source: Path | IO[bytes]) -> ChosenFolder:
         archive = zipfile.ZipFile(source)
     except (zipfile.BadZipFile, OSError, RuntimeError, ValueError):
         raise FolderError("This is not a zip file, or it is damaged.") from None
-    return _folder(name, (_zip_entry(archive, info) for info in archive.infolist() if not info.is_dir()), unwrap=True)
+    members = member_names(archive).items()
+    return _folder(name, (_zip_entry(archive, info, path) for info, path in members if not info.is_dir()), unwrap=True)
 
 
 def uploaded_folder(name: str, manifest: list[tuple[str, int]], contents: IO[bytes]) -> ChosenFolder:
@@ -197,16 +199,11 @@ def _read_file(path: Path) -> bytes:
         return file.read(MAX_FILE_BYTES + 1) or b""
 
 
-def _zip_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Entry:
+def _zip_entry(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> Entry:
     def read() -> bytes:
         with archive.open(info) as packed:
             return packed.read(info.file_size)
 
-    name = info.filename
-    if not info.flag_bits & 0x800:
-        # macOS and Linux write UTF-8 names without saying so.
-        as_utf8 = name.encode("cp437", errors="replace").decode(errors="replace")
-        name = name if "\ufffd" in as_utf8 else as_utf8
     if info.flag_bits & 0x1:
         return Entry(name, info.file_size, problem="The file is encrypted inside the zip.")
     if info.external_attr >> 28 == 0xA:

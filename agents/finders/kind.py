@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cached_property
 
 from django.db import connection
 from django.db.models import Count
@@ -12,6 +13,7 @@ from agents import documents
 from agents.finders import estimates, results
 from agents.finders.artifacts import DOCUMENT, FILE, FOLDER, STATEMENT, Document, File, Folder, StoredFile, in_context
 from agents.finders.models import Blob, Run, RunDocument, RunFile, RunStatement
+from agents.finders.reading_process import ReadingProcess
 from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
 from agents.runs.kinds import RunKind
 from agents.runs.page import render_part
@@ -36,7 +38,14 @@ class FinderRun(RunKind[Run]):
         first_turn = self.run.turns.values_list("record", flat=True).first()
         # A record that names no tools is from when PDFs alone had a reader of their own.
         began_with = first_turn.get("tools", [ReadPdfTool.name]) if first_turn else None
-        return finder_tools(_load_blob, pdf=self.run.pdf, readers=began_with)
+        return finder_tools(_load_blob, pdf=self.run.pdf, readers=began_with, call=self._process.call)
+
+    def stop_tools(self) -> None:
+        self._process.stop()
+
+    @cached_property
+    def _process(self) -> ReadingProcess:
+        return ReadingProcess()
 
     def restore_history(self) -> History:
         """Rebuilds it from the stored text and statements, since a newer version might read or split differently."""
@@ -49,7 +58,7 @@ class FinderRun(RunKind[Run]):
         statements = defaultdict(list)
         for row in self.run.statements.iterator(BATCH):
             statements[row.file_id].append(
-                documents.Statement(row.text, row.start, row.end, row.line, row.plain, row.heading)
+                documents.Statement(row.text, row.start, row.end, row.line, row.plain, row.heading, row.page, row.slide)
             )
             # A turn that was cut short must be planned as it was before, so its judgements are left out.
             if row.judged_turn and row.judged_turn <= history.turns:
@@ -180,7 +189,7 @@ def _save_reading(file: RunFile, move: Move) -> None:
 def _save_split(file: RunFile, move: Move) -> None:
     file.split_turn = None if move.refusal else move.turn
     rows = (
-        RunStatement(run_id=file.run_id, file=file, number=statement.number, **_columns(statement.value.slice))
+        RunStatement(run_id=file.run_id, file=file, number=statement.number, **asdict(statement.value.slice))
         for statement in move.produced
     )
     RunStatement.objects.bulk_create(rows, BATCH)
@@ -197,8 +206,3 @@ def _render_answer(run: Run) -> str:
     return render_part(
         "finders/found.html", {"run": run, "statements": shown, "more": more, "unlisted": json.dumps(unlisted)}
     )
-
-
-def _columns(statement: documents.Statement) -> dict[str, object]:
-    """A statement's page or slide has no column: it follows from the stored blocks of its document."""
-    return {name: value for name, value in asdict(statement).items() if name not in {"page", "slide"}}

@@ -25,7 +25,7 @@ T = TypeVar("T")
 # Processor time, so that a busy machine refuses the same files as an idle one.
 MAX_SECONDS = 60
 # A parser that waits for ever uses none, so the clock is a limit too.
-WAITING_FACTOR = 10
+MAX_WAITING_SECONDS = 600
 MAX_MEMORY_BYTES = 1536 * MEGABYTE
 # Larger inputs take turns, at a low priority, and their process ends after them. Smaller ones never wait for them.
 LARGE_BYTES = MEGABYTE // 2
@@ -39,6 +39,7 @@ class Stopped(Exception):
 class _Task(NamedTuple):
     call: bytes  # A pickled function and its arguments.
     seconds: float
+    waiting_seconds: float
     memory_bytes: int
 
 
@@ -55,11 +56,13 @@ class ReadingProcess:
         call = pickle.dumps((function, arguments))
         large = len(call) > LARGE_BYTES
         with _large_inputs if large else nullcontext():
-            result = self._exchange(_Task(call, MAX_SECONDS, MAX_MEMORY_BYTES))
+            result = self._exchange(_Task(call, MAX_SECONDS, MAX_WAITING_SECONDS, MAX_MEMORY_BYTES))
             if large or isinstance(result, MemoryError):
                 self._end_child()
         if isinstance(result, MemoryError):
-            raise UnreadableFile(f"Reading the file takes more than the limit of {MAX_MEMORY_BYTES // MEGABYTE} MB of memory.")
+            raise UnreadableFile(
+                f"Reading the file takes more than the limit of {MAX_MEMORY_BYTES // MEGABYTE} MB of memory."
+            )
         if isinstance(result, UnreadableFile):
             raise result
         return result  # type: ignore[no-any-return]
@@ -128,7 +131,7 @@ def _carry_out(task: _Task) -> bytes:
         resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
     # The kernel ends the process when either timer runs out, whatever code is running.
     signal.setitimer(signal.ITIMER_PROF, task.seconds)
-    signal.setitimer(signal.ITIMER_REAL, task.seconds * WAITING_FACTOR)
+    signal.setitimer(signal.ITIMER_REAL, task.waiting_seconds)
     try:
         function, arguments = pickle.loads(task.call)
         return pickle.dumps(function(*arguments))

@@ -68,5 +68,5 @@ def run_object(run: Run) -> dict[str, Any]:
 
 
 def _quoted(statement: RunStatement) -> dict[str, Any]:
-    fields = ("text", "start", "end", "line", "probability", "conditions")
+    fields = ("text", "start", "end", "line", "page", "slide", "probability", "conditions")
     return {"file": statement.file.name} | {name: getattr(statement, name) for name in fields}

@@ -49,7 +49,7 @@ class FinderDecisions(DecisionKind):
         around = dict(neighbours.values_list("number", "plain"))
         passages = {
             "objective": statement.run.objective,
-            "found in": " · ".join(filter(None, [statement.file.name, f"line {statement.line}", statement.heading])),
+            "found in": " · ".join(filter(None, [statement.file.name, statement.place, statement.heading])),
             "before": around.get(number - 1, ""),
             "statement": statement.plain,
             "after": around.get(number + 1, ""),

@@ -1,17 +1,21 @@
 """The finder's tools. They know folders, files and sentences, and nothing of what is being looked for."""
 
-import threading
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
 
 from agents import documents
 from agents.documents import FileKind, Reading, UnreadableFile
+from agents.documents.statements import iter_statements
 from agents.finders.artifacts import (
     DOCUMENT,
     FILE,
     FOLDER,
+    MAX_RUN_STATEMENTS,
     STATEMENT,
     Document,
     File,
@@ -25,11 +29,12 @@ from agents.thinker.tools import Refused, Tool
 
 # From a stored file's SHA-256 to its bytes.
 Load = Callable[[str], bytes]
+# Calls a function with the arguments that follow it. A run gives one that does so in a child process.
+Caller = Callable[..., Any]
 
 NOT_STORED = "not stored"
 
-# Parsing one large Office file can take hundreds of megabytes, and a worker holds many runs.
-_one_file_at_a_time = threading.Lock()
+UNKNOWN_KIND = "unknown"
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class ListFolderTool(Tool[Folder]):
     takes, gives = FOLDER, FILE
     load: Load
     opens_pdfs: bool = False
+    call: Caller = operator.call
 
     def run(self, artifact: Artifact[Folder]) -> list[File]:
         return [self._describe(stored) for stored in artifact.value.files]
@@ -49,11 +55,13 @@ class ListFolderTool(Tool[Folder]):
     def _describe(self, stored: StoredFile) -> File:
         if stored.sha256 is None:
             return File(stored, NOT_STORED, "")
-        with _one_file_at_a_time:
-            data = self.load(stored.sha256)
-            kind = documents.kind_of(data)
-            closed = kind == FileKind.PDF and not self.opens_pdfs
-            return File(stored, kind, "" if closed else documents.preview(data, stored.name))
+        data, kind, first_words = self.load(stored.sha256), UNKNOWN_KIND, ""
+        # A file that passes a limit here is still listed. Reading it will give the reason.
+        with suppress(UnreadableFile):
+            kind = self.call(documents.kind_of, data)
+            if self.opens_pdfs or kind != FileKind.PDF:
+                first_words = self.call(documents.preview, data, stored.name)
+        return File(stored, kind, first_words)
 
 
 @dataclass(frozen=True)
@@ -65,13 +73,15 @@ class FileReader(Tool[File]):
     load: Load
     # A file is read once, so it is not offered to this reader if one of these can read it.
     leaves_to: tuple["FileReader", ...] = field(default=(), kw_only=True)
+    call: Caller = field(default=operator.call, kw_only=True)
 
     @abstractmethod
     def can_read(self, file: File) -> bool: ...
 
+    @staticmethod
     @abstractmethod
-    def read(self, data: bytes, name: str) -> Reading:
-        """Returns the file's text, or raises UnreadableFile."""
+    def read(data: bytes, name: str) -> Reading:
+        """Returns the file's text, or raises UnreadableFile. It runs in a child process, without Django."""
 
     def accepts(self, value: File) -> bool:
         return self.can_read(value) and not any(other.can_read(value) for other in self.leaves_to)
@@ -81,8 +91,7 @@ class FileReader(Tool[File]):
         if stored.sha256 is None:
             raise Refused(stored.problem)
         try:
-            with _one_file_at_a_time:
-                return [Document(artifact.value, self.read(self.load(stored.sha256), stored.name))]
+            return [Document(artifact.value, self.call(self.read, self.load(stored.sha256), stored.name))]
         except UnreadableFile as error:
             raise Refused(str(error)) from None
 
@@ -108,7 +117,8 @@ class ReadDocumentTool(FileReader):
     def can_read(self, file: File) -> bool:
         return not (self.leaves_pdfs and file.kind == FileKind.PDF)
 
-    def read(self, data: bytes, name: str) -> Reading:
+    @staticmethod
+    def read(data: bytes, name: str) -> Reading:
         return documents.read_document(data, name)
 
 
@@ -120,25 +130,41 @@ class ReadPdfTool(FileReader):
     def can_read(self, file: File) -> bool:
         return file.kind == FileKind.PDF
 
-    def read(self, data: bytes, name: str) -> Reading:
+    @staticmethod
+    def read(data: bytes, name: str) -> Reading:
         return documents.read_pdf(data)
 
 
+@dataclass(frozen=True)
 class SplitStatementsTool(Tool[Document]):
     name = "split_statements"
     description = "Split an open document into statements"
     question = FileReader.question
     takes, gives = DOCUMENT, STATEMENT
+    call: Caller = operator.call
 
     def run(self, artifact: Artifact[Document]) -> list[Statement]:
-        return in_context(documents.split_statements(artifact.value.reading))
+        try:
+            return in_context(self.call(_split, artifact.value.reading))
+        except UnreadableFile as error:
+            raise Refused(str(error)) from None
 
 
-def finder_tools(load: Load, *, pdf: bool, readers: Container[str] | None = None) -> list[Tool[Any]]:
+def _split(reading: Reading) -> list[documents.Statement]:
+    """Splits a document, and gives up as soon as it has more statements than any run may hold."""
+    statements = list(islice(iter_statements(reading), MAX_RUN_STATEMENTS + 1))
+    if len(statements) > MAX_RUN_STATEMENTS:
+        raise UnreadableFile(f"The run would pass its limit of {MAX_RUN_STATEMENTS:,} statements.")
+    return statements
+
+
+def finder_tools(
+    load: Load, *, pdf: bool, readers: Container[str] | None = None, call: Caller = operator.call
+) -> list[Tool[Any]]:
     """Returns a finder's tools in the order of their work. `readers` limits the special readers to those it names."""
     special: tuple[FileReader, ...] = ()
     for reader in _special_readers:
         if (pdf or reader is not ReadPdfTool) and (readers is None or reader.name in readers):
-            special += (reader(load, leaves_to=special),)
-    general = ReadDocumentTool(load, leaves_to=special)
-    return [ListFolderTool(load, opens_pdfs=pdf), general, *special, SplitStatementsTool()]
+            special += (reader(load, leaves_to=special, call=call),)
+    general = ReadDocumentTool(load, leaves_to=special, call=call)
+    return [ListFolderTool(load, opens_pdfs=pdf, call=call), general, *special, SplitStatementsTool(call)]

@@ -30,6 +30,10 @@ class RunKind(ABC, Generic[Row]):
         """Returns the run's tools. Once it has begun they must stay the same, whatever has been installed since."""
 
     @abstractmethod
+    def stop_tools(self) -> None:
+        """Ends whatever the tools have under way, from another thread. The run has ended or is no longer ours."""
+
+    @abstractmethod
     def restore_history(self) -> History:
         """Returns the history up to the last whole turn, from what was saved and without running any tool."""
 

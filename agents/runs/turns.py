@@ -36,8 +36,11 @@ async def carry_out_run(run_id: int) -> None:
 
 async def _take_turns(lease: Lease[Run]) -> None:
     taker = await in_db_thread(TurnTaker)(lease)
-    while await taker.take_turn():
-        pass
+    try:
+        while await taker.take_turn():
+            pass
+    finally:
+        taker.kind.stop_tools()
 
 
 @dataclass
@@ -57,7 +60,8 @@ class TurnTaker:
     def __init__(self, lease: Lease[Run]) -> None:
         self._lease = lease
         self._run = Run.objects.get(pk=lease.row.pk)
-        self._thinker = DecisionThinker(self._run.goal, self._run.kind.tools(), self._run.kind.restore_history())
+        self.kind = self._run.kind
+        self._thinker = DecisionThinker(self._run.goal, self.kind.tools(), self.kind.restore_history())
         self._previous = self._run.turns.filter(done=True).values_list("record", flat=True).last()
         # The calls whose answers a turn had saved when it was cut short, by the hash of their request.
         saved = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
@@ -70,7 +74,7 @@ class TurnTaker:
         turn = await asyncio.to_thread(self._plan, route)
         asks = await asyncio.to_thread(self._reuse_saved_calls, turn, route) if self._saved_calls else turn.plan.asks
         await in_db_thread(self._commit_asked)(turn, route)
-        purpose, cause = self._run.kind.purpose, self._run.cause
+        purpose, cause = self.kind.purpose, self._run.cause
         for ask in asks:
             async with _builtin_model if route.builtin else nullcontext():
                 decision = await decide(
@@ -87,7 +91,7 @@ class TurnTaker:
         while True:
             asker = (await in_db_thread(Agent.objects.get)(pk=self._run.agent_id)).asker
             with suppress(ModelLoading):
-                return asker, await route_for(asker, native_for=self._run.kind.title, patient=True)
+                return asker, await route_for(asker, native_for=self.kind.title, patient=True)
             await in_db_thread(self._lease.set)(status=Run.Status.QUEUED)
             # This only waits. The agent may be changed meanwhile, so the route, or the error, comes from the next try.
             with suppress(DecisionError):
@@ -97,7 +101,7 @@ class TurnTaker:
     def _plan(self, route: Route) -> OpenTurn:
         history = self._thinker.history
         plan = self._thinker.plan(route.limits)
-        expected = self._run.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
+        expected = self.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
         return OpenTurn(plan, records.new_record(plan, self._thinker, previous=self._previous), expected)
 
     def _reuse_saved_calls(self, turn: OpenTurn, route: Route) -> list[Ask]:

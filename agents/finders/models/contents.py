@@ -83,6 +83,8 @@ class RunStatement(models.Model):
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
     line = models.PositiveIntegerField()
+    page = models.PositiveIntegerField(null=True, help_text="In a PDF.")
+    slide = models.PositiveIntegerField(null=True, help_text="In a deck.")
     plain = models.TextField(help_text="The words as the model saw them, without markup.")
     heading = models.TextField(blank=True)
 
@@ -99,3 +101,8 @@ class RunStatement(models.Model):
 
     def __str__(self) -> str:
         return f"s{self.number}"
+
+    @property
+    def place(self) -> str:
+        """Where a person would look for it in its file, such as "page 3" or "line 12"."""
+        return f"page {self.page}" if self.page else f"slide {self.slide}" if self.slide else f"line {self.line}"

@@ -23,8 +23,20 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     run, form = run_for(request.user, run_id), ResultForm(request.GET)
     form.is_valid()
     header = ["file", "line", "start", "end", "probability", "text", "heading", *run.goal.conditions_in_words]
+    header += ["page", "slide"]
     rows = [
-        [one.file.name, one.line, one.start, one.end, one.probability, one.text, one.heading, *one.conditions]
+        [
+            one.file.name,
+            one.line,
+            one.start,
+            one.end,
+            one.probability,
+            one.text,
+            one.heading,
+            *one.conditions,
+            one.page,
+            one.slide,
+        ]
         for one in answer_of(run, form.cleaned_data.get("threshold"))
     ]
     return csv_download(f"run-{run.pk}-answer.csv", header, rows)
@@ -40,7 +52,9 @@ def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     calls = Call.objects.filter(cause_kind=run.cause.kind, cause_id=run.cause.id)
     lists = {
         "files": _rows(files, "number name byte_count sha256 kind state refusal unread text", batch=20),
-        "statements": _rows(statements, "number file_name text start end line probability conditions screened call"),
+        "statements": _rows(
+            statements, "number file_name text start end line page slide probability conditions screened call"
+        ),
         "turns": _rows(run.turns.all(), "number done record", batch=20),
         "calls": _rows(
             calls,

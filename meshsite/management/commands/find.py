@@ -24,7 +24,8 @@ class Command(BaseCommand):
             self.stdout.write(json.dumps(result, indent=2))
         else:
             for found in result["answer"]:
-                place = printable_line(f"{found['file']}:{found['line']}")
+                page = "".join(f" ({unit} {found[unit]})" for unit in ("page", "slide") if found[unit])
+                place = printable_line(f"{found['file']}:{found['line']}{page}")
                 self.stdout.write(f"{found['probability']:.2f}  {place}\n      {printable_line(found['text'])}")
         self.stdout.flush()
         _summarise(run, result)

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 import psycopg
@@ -42,6 +43,8 @@ class Command(BaseCommand):
 
 async def _work() -> None:
     """Runs two workers, so that maintenance has slots which runs cannot fill. When either ends, so does the other."""
+    # Python's default is a handful of threads, which as many runs that wait for slow files would fill.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * JOBS_AT_ONCE))
     async with app.open_async():
         workers = [
             asyncio.create_task(_worker("jobs", queues=None, concurrency=JOBS_AT_ONCE)),

@@ -110,3 +110,9 @@ def test_what_is_no_folder_says_so(tmp_path):
         folders.zip_folder("z", io.BytesIO(b"hello"))
     with pytest.raises(FolderError, match="incomplete"):
         folders.uploaded_folder("z", [("a.txt", 9)], io.BytesIO(b"hello"))
+
+
+def test_names_in_a_zip_from_windows_read_as_their_owner_saw_them():
+    name = "Протокол заседания совета.txt".encode("cp866")
+    packed = zipped({"x" * len(name): b"Text."}).getvalue().replace(b"x" * len(name), name)
+    assert contents(folders.zip_folder("z", io.BytesIO(packed))) == {"Протокол заседания совета.txt": b"Text."}

@@ -192,8 +192,7 @@ def test_a_resumed_run_keeps_its_text_and_its_readers(
         def can_read(self, file):
             return True
 
-        def read(self, data, name):
-            return documents.read_document(b"The fee rises again.")
+        read = staticmethod(documents.read_document)
 
     undisturbed = bodies(decision_model)
     decision_model.requests.clear()

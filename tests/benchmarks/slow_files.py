@@ -1,0 +1,62 @@
+"""What files that are hard to read cost a small run beside them, and the worker's memory once they are cancelled."""
+
+import io
+import time
+import zipfile
+from pathlib import Path
+from statistics import median
+
+from tests.benchmarks.rig import report, rig
+
+SLOW_FILES = ["<!--" * 250_000, "价格将于七月一日起上调" * 14_546, *[". " * 2_000_000] * 6]
+SMALL_FOLDER = {f"{number}.txt": "The fee rises on 1 July. Lunch was good." for number in range(8)}
+ROUNDS = 5
+ACTIVE = "SELECT count(*) FROM finders_run WHERE status IN ('queued', 'running') AND id = ANY(%s)"
+
+
+def main():
+    with rig() as site:
+        worker = site.start_worker()
+        seconds_for_a_small_run(site)
+        before = megabytes(worker.pid)
+        alone, beside, peak = [], [], 0
+        for _ in range(ROUNDS):
+            alone.append(seconds_for_a_small_run(site))
+            slow = [start(site, {"slow.txt": text}) for text in SLOW_FILES]
+            beside.append(seconds_for_a_small_run(site))
+            peak = max(peak, megabytes(worker.pid))
+            for run in slow:
+                site.api.post(f"/runs/{run}/cancel")
+            time.sleep(5)
+        ratio, after = median(beside) / median(alone), megabytes(worker.pid)
+        figure = f"{median(alone):.2f} s alone, {median(beside):.2f} s beside {len(SLOW_FILES)} slow files"
+        report("A small run", f"{figure}: {ratio:.2f} times", "at most twice", ratio <= 2)
+        report("The worker and its children", f"{before} MB before, {peak} MB beside them, {after} MB after a cancel")
+
+
+def start(site, files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return site.api.post("/runs/upload", files={"file": ("a.zip", packed.getvalue())}).raise_for_status().json()["id"]
+
+
+def seconds_for_a_small_run(site):
+    started, run = time.monotonic(), start(site, SMALL_FOLDER)
+    while site.value(ACTIVE, [run]):
+        time.sleep(0.02)
+    assert site.value("SELECT status FROM finders_run WHERE id = %s", run) == "finished"
+    return time.monotonic() - started
+
+
+def megabytes(pid):
+    """Resident memory of a process and its children. Linux only."""
+    try:
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = [
+            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
+        ]
+    except OSError:
+        return 0
+    return pages // 256 + sum(map(megabytes, children))
