@@ -18,12 +18,26 @@ Person = AbstractBaseUser | AnonymousUser
 class Need(IntEnum):
     """What someone wants to do with an agent."""
 
-    READ = 1
+    READ = 1  # Read its settings, runs, ledger and events.
     OPERATE = 2
     ADMINISTER = 3
+    TALK = 4  # Speak to it, in one's own conversations.
+    SEE = 5  # Know that it exists, and what it is called.
 
 
-ROLES_THAT_MAY = {Need.READ: [Role.AUDITOR, Role.OPERATOR], Need.OPERATE: [Role.OPERATOR], Need.ADMINISTER: []}
+ROLES_THAT_MAY = {
+    Need.SEE: [Role.MEMBER, Role.AUDITOR, Role.OPERATOR],
+    Need.TALK: [Role.MEMBER, Role.OPERATOR],
+    Need.READ: [Role.AUDITOR, Role.OPERATOR],
+    Need.OPERATE: [Role.OPERATOR],
+    Need.ADMINISTER: [],
+}
+WHO_MAY = {
+    Need.TALK: "a member or an operator of this agent",
+    Need.READ: "an auditor or an operator of this agent",
+    Need.OPERATE: "an operator of this agent",
+    Need.ADMINISTER: "an administrator",
+}
 
 
 class SignedInRequest(HttpRequest):
@@ -56,15 +70,14 @@ def agent_for(person: Person, slug: str, need: Need = Need.READ) -> Agent:
         raise Http404("No such agent.")
     if agent := agents_for(person, need).filter(slug=slug).first():
         return agent
-    if agents_for(person).filter(slug=slug).exists():
-        role = "an operator of this agent" if need is Need.OPERATE else "an administrator"
-        raise PermissionDenied(f"Only {role} can do this.")
+    if agents_for(person, Need.SEE).filter(slug=slug).exists():
+        raise PermissionDenied(f"Only {WHO_MAY[need]} can do this.")
     raise Http404("No such agent.")
 
 
-def active_agent_for(person: Person, slug: str) -> Agent:
-    """Returns an agent on which the person may start new work: they operate it, and it is not archived."""
-    agent = agent_for(person, slug, Need.OPERATE)
+def active_agent_for(person: Person, slug: str, need: Need = Need.OPERATE) -> Agent:
+    """Returns an agent to which the person may give new work: their role allows it, and it is not archived."""
+    agent = agent_for(person, slug, need)
     if agent.archived:
         raise PermissionDenied("This agent is archived, so it takes no new work.")
     return agent
@@ -85,7 +98,7 @@ def has_role(person: Person, need: Need = Need.READ) -> bool:
 
 def require_role(person: Person, need: Need = Need.READ) -> None:
     if not has_role(person, need):
-        who = "an operator" if need is Need.OPERATE else "someone with a role on an agent"
+        who = "an operator" if need is Need.OPERATE else "an auditor or an operator"
         raise PermissionDenied(f"Only {who} can do this.")
 
 

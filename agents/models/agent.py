@@ -68,8 +68,12 @@ class Agent(models.Model):
 
 
 class Role(models.TextChoices):
-    """An auditor may read what an agent did. An operator may also give it work and change its settings."""
+    """
+    A member may talk to an agent, and nothing else. An auditor may read what it did. An operator may do both, and also
+    give it work and change its settings.
+    """
 
+    MEMBER = "member"
     AUDITOR = "auditor"
     OPERATOR = "operator"
 

@@ -1,4 +1,4 @@
-"""The people and agents that tests share. `operator` and `auditor` hold their role on both first agents."""
+"""The people and agents that tests share. Each role is held on both first agents."""
 
 import httpx
 import pytest
@@ -30,12 +30,17 @@ def administrator(db):
 
 @pytest.fixture
 def operator(db):
-    return _member("otto", Role.OPERATOR)
+    return with_role("otto", Role.OPERATOR)
 
 
 @pytest.fixture
 def auditor(db):
-    return _member("audrey", Role.AUDITOR)
+    return with_role("audrey", Role.AUDITOR)
+
+
+@pytest.fixture
+def member(db):
+    return with_role("mia", Role.MEMBER)
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def outsider(db):
     return User.objects.create_user("olive", password=PASSWORD)
 
 
-def _member(username, role):
+def with_role(username, role):
     user = User.objects.create_user(username, password=PASSWORD)
     Membership.objects.bulk_create(Membership(user=user, agent=agent, role=role) for agent in Agent.objects.all())
     return user
