@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, TypeVar
@@ -27,9 +28,11 @@ MAX_SECONDS = 60
 # A parser that waits for ever uses none, so the clock is a limit too.
 MAX_WAITING_SECONDS = 600
 MAX_MEMORY_BYTES = 1536 * MEGABYTE
-# Larger inputs take turns, at a low priority, and their process ends after them. Smaller ones never wait for them.
+# A call that takes longer may have used much memory, which only the end of its process gives back.
+NEW_PROCESS_AFTER_SECONDS = 2
+# Larger inputs share half of the processors, at a low priority. Smaller ones never wait for them.
 LARGE_BYTES = MEGABYTE // 2
-_large_inputs = threading.Semaphore(2)
+_large_inputs = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
 
 
 class Stopped(Exception):
@@ -42,6 +45,10 @@ class _Task(NamedTuple):
     waiting_seconds: float
     memory_bytes: int
 
+    @property
+    def large(self) -> bool:
+        return len(self.call) > LARGE_BYTES
+
 
 class ReadingProcess:
     """One run's child process. It starts at the first call, and again after a file has ended it."""
@@ -53,11 +60,11 @@ class ReadingProcess:
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Returns what the function gives in the child. Raises UnreadableFile, also when it passes a limit."""
-        call = pickle.dumps((function, arguments))
-        large = len(call) > LARGE_BYTES
-        with _large_inputs if large else nullcontext():
-            result = self._exchange(_Task(call, MAX_SECONDS, MAX_WAITING_SECONDS, MAX_MEMORY_BYTES))
-            if large or isinstance(result, MemoryError):
+        task = _Task(pickle.dumps((function, arguments)), MAX_SECONDS, MAX_WAITING_SECONDS, MAX_MEMORY_BYTES)
+        with _large_inputs if task.large else nullcontext():
+            started = time.monotonic()
+            result = self._exchange(task)
+            if time.monotonic() - started > NEW_PROCESS_AFTER_SECONDS or isinstance(result, MemoryError):
                 self._end_child()
         if isinstance(result, MemoryError):
             raise UnreadableFile(
@@ -81,6 +88,8 @@ class ReadingProcess:
         assert child.stdout
         # ValueError is what a pipe raises once `stop` has closed it.
         with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+            if task.large:
+                os.setpriority(os.PRIO_PROCESS, child.pid, 19)
             pickle.dump(tuple(task), child.stdin)
             child.stdin.flush()
             return pickle.load(child.stdout)
@@ -109,7 +118,7 @@ def _start_child() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        process_group=0,
     )
 
 
@@ -125,8 +134,6 @@ def _serve_parent() -> None:
 
 
 def _carry_out(task: _Task) -> bytes:
-    if len(task.call) > LARGE_BYTES:
-        os.nice(10)
     with suppress(ValueError):  # The process has a lower limit already, or the system is macOS, which keeps none.
         resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
     # The kernel ends the process when either timer runs out, whatever code is running.

@@ -1,28 +1,16 @@
 """The demo under `serve` on the built-in model: the installation's memory, and small calls made beside the run."""
 
-import re
 import time
-from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from statistics import median
 
 import httpx
 
-from tests.benchmarks.rig import AGENT, report
+from tests.benchmarks.rig import AGENT, memory_of, report
 from tests.support.builtin import LARGE_MODEL
 from tests.support.installation import Installation
 
 MOST_BYTES, MOST_SECONDS = 2.5e9, 4
-
-
-def memory_of(pid):
-    """Of a process and its descendants. The proportional set size counts a shared page once."""
-    with suppress(OSError):
-        own = int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) * 1024
-        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-        return own + sum(map(memory_of, children))
-    return 0
 
 
 def small_call_seconds(api, number):

@@ -142,6 +142,15 @@ def megabytes(pid):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def memory_of(pid):
+    """Of a process and its descendants. The proportional set size counts a shared page once."""
+    with suppress(OSError):
+        own = int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) * 1024
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+        return own + sum(map(memory_of, children))
+    return 0
+
+
 def ms(seconds):
     return f"{seconds * 1000:,.1f} ms"
 

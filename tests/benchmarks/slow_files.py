@@ -3,10 +3,9 @@
 import io
 import time
 import zipfile
-from pathlib import Path
 from statistics import median
 
-from tests.benchmarks.rig import report, rig
+from tests.benchmarks.rig import memory_of, report, rig
 
 SLOW_FILES = ["<!--" * 250_000, "价格将于七月一日起上调" * 14_546, *[". " * 2_000_000] * 6]
 SMALL_FOLDER = {f"{number}.txt": "The fee rises on 1 July. Lunch was good." for number in range(8)}
@@ -18,19 +17,22 @@ def main():
     with rig() as site:
         worker = site.start_worker()
         seconds_for_a_small_run(site)
-        before = megabytes(worker.pid)
-        alone, beside, peak = [], [], 0
+        before = memory_of(worker.pid) // 2**20
+        alone, at_their_start, beside, peak = [], [], [], 0
         for _ in range(ROUNDS):
             alone.append(seconds_for_a_small_run(site))
             slow = [start(site, {"slow.txt": text}) for text in SLOW_FILES]
+            at_their_start.append(seconds_for_a_small_run(site))
+            assert site.value(ACTIVE, slow) >= 6
             beside.append(seconds_for_a_small_run(site))
-            peak = max(peak, megabytes(worker.pid))
+            peak = max(peak, memory_of(worker.pid) // 2**20)
             for run in slow:
                 site.api.post(f"/runs/{run}/cancel")
             time.sleep(5)
-        ratio, after = median(beside) / median(alone), megabytes(worker.pid)
+        ratio, after = median(beside) / median(alone), memory_of(worker.pid) // 2**20
         figure = f"{median(alone):.2f} s alone, {median(beside):.2f} s beside {len(SLOW_FILES)} slow files"
         report("A small run", f"{figure}: {ratio:.2f} times", "at most twice", ratio <= 2)
+        report("One that starts together with them", f"{median(at_their_start) / median(alone):.2f} times")
         report("The worker and its children", f"{before} MB before, {peak} MB beside them, {after} MB after a cancel")
 
 
@@ -48,15 +50,3 @@ def seconds_for_a_small_run(site):
         time.sleep(0.02)
     assert site.value("SELECT status FROM finders_run WHERE id = %s", run) == "finished"
     return time.monotonic() - started
-
-
-def megabytes(pid):
-    """Resident memory of a process and its children. Linux only."""
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        children = [
-            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
-        ]
-    except OSError:
-        return 0
-    return pages // 256 + sum(map(megabytes, children))

@@ -1,5 +1,7 @@
 import asyncio
+import ctypes
 import logging
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
@@ -17,6 +19,7 @@ JOBS_AT_ONCE = 32
 MAINTENANCE_JOBS_AT_ONCE = 4
 HEARTBEAT_SECONDS = 3
 GRACE_SECONDS = 1  # Jobs can be resumed, so a stop waits only for those about to end.
+M_MMAP_THRESHOLD = -3
 DISCONNECTED = "The worker lost its connection to the database."
 REPLACED = "The worker was silent for so long that the others took its place."
 
@@ -26,6 +29,7 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
+        _return_freed_memory()
         for handler in logging.getLogger().handlers:
             handler.addFilter(_is_worth_logging)
         with app.replace_connector(cast(DjangoConnector, app.connector).get_worker_connector()):
@@ -39,6 +43,12 @@ class Command(BaseCommand):
                 raise InstallationError(DISCONNECTED) from error
             except KeyboardInterrupt:
                 pass
+
+
+def _return_freed_memory() -> None:
+    """Makes glibc return large blocks to the system. By default, a thread keeps those of the files it has held."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1024 * 1024)
 
 
 async def _work() -> None:
