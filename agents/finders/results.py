@@ -49,7 +49,7 @@ def run_object(run: Run) -> dict[str, Any]:
         "ended_by": run.ended_by or None,
         "error": run.error or None,
         "agent": run.agent.slug,
-        "finder": run.finder.slug if run.finder else None,
+        "finder": run.finder_slug or None,
         "objective": run.objective,
         "threshold": run.threshold,
         "turns": run.turn_count,

@@ -41,6 +41,8 @@ def create_run(
     run = Run(
         agent=agent,
         finder=finder if finder.pk else None,
+        finder_name=str(finder) if finder.pk else "",
+        finder_slug=finder.slug if finder.pk else "",
         started_by=started_by,
         folder_name=folder.name,
         pdf=not folder.demo if pdf is None else pdf,

@@ -86,6 +86,8 @@ class Run(Search, Resumable):
 
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="runs")
     finder = models.ForeignKey("finders.Finder", null=True, blank=True, on_delete=models.SET_NULL, related_name="runs")
+    finder_name = models.CharField(blank=True, help_text="As it was when the run began.")
+    finder_slug = models.CharField(blank=True, help_text="As it was when the run began.")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL)
     folder_name = models.CharField()
     pdf = models.BooleanField()
@@ -119,6 +121,11 @@ class Run(Search, Resumable):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        """The name that its finder had when the run began or, with no saved finder, its objective."""
+        return self.finder_name or self.objective
 
     @property
     def kind(self) -> RunKind["Run"]:

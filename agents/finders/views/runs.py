@@ -27,7 +27,7 @@ def listed_runs(person: Person) -> QuerySet[Run]:
     """Returns the runs that a person may see, each with the size of its answer as `found`."""
     answer = RunStatement.objects.filter(run=OuterRef("pk"), probability__gte=OuterRef("threshold"))
     found = answer.order_by().values("run").annotate(count=Count("pk")).values(count_of=F("count"))
-    runs = Run.objects.filter(agent__in=agents_for(person)).select_related("agent", "finder", "started_by")
+    runs = Run.objects.filter(agent__in=agents_for(person)).select_related("agent", "started_by")
     return runs.annotate(found=Subquery(found))
 
 
