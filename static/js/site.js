@@ -83,6 +83,13 @@
     if (question && !confirm(question)) event.preventDefault();
   });
 
+  // A link that does not fit in the masthead wraps out of sight, where the keyboard must not reach it either.
+  for (const row of document.querySelectorAll("[data-one-row]")) {
+    new ResizeObserver(() => {
+      for (const link of row.children) link.inert = link.offsetTop > row.firstElementChild.offsetTop;
+    }).observe(row);
+  }
+
   // <button data-copy="id"> copies that element's text. Without HTTPS there is no clipboard, so it is selected.
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-copy]");
