@@ -122,7 +122,7 @@ def _contents(request: HttpRequest) -> list[object]:
     # By field, since a browser picks a new multipart boundary each time.
     contents: list[object] = [request.get_full_path(), list(request.POST.lists())]
     for file in (file for _, files in request.FILES.lists() for file in files):
-        contents += [file.name, hashlib.file_digest(file.file, "sha256").hexdigest()]  # type: ignore[arg-type]
+        contents += [file.name, *(hashlib.sha256(chunk).hexdigest() for chunk in file.chunks())]
         file.seek(0)
     return contents
 
