@@ -88,6 +88,13 @@ class RunFeed(Feed[Run, bool]):
         return "".join([*(step + detail for step, detail in turns.values()), *row.kind.page_parts(since).values()])
 
 
+class RunAccessFeed(RunFeed):
+    """Sends nothing. A run's other pages listen to it so that they empty when the viewer's access ends."""
+
+    def render(self, row: Run, since: int, variant: bool) -> str:
+        return ""
+
+
 def page_context(run: Run, *, audience: bool) -> dict[str, Any]:
     """Returns the whole page's parts. Every turn that the budget allows has its place from the start."""
     turns = _render_turns(run.turns.all(), audience=audience)

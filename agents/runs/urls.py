@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 
 from agents.live import RevisionConsumer
 from agents.runs import views
-from agents.runs.page import RunFeed
+from agents.runs.page import RunAccessFeed, RunFeed
 
 
 def shared_page(tail: str, view: Callable[..., HttpResponse], suffix: str = "") -> list[URLPattern]:
@@ -28,7 +28,10 @@ urlpatterns = [
 ]
 
 _socket = RevisionConsumer.as_asgi(feed=RunFeed())
+_access_socket = RevisionConsumer.as_asgi(feed=RunAccessFeed())
 socket_urlpatterns = [
     path("runs/<int:run_id>/live/<int:since>", _socket),
     path("watch/<slug:secret>/live/<int:since>", _socket),
+    path("runs/<int:run_id>/live/access", _access_socket),
+    path("watch/<slug:secret>/live/access", _access_socket),
 ]
