@@ -77,7 +77,7 @@ class Run(Search, Resumable):
 
     class EndedBy(models.TextChoices):
         FINISH = "finish", "The model chose to finish."
-        EXHAUSTED = "exhausted", "No move was left: every file was read or refused."
+        EXHAUSTED = "exhausted", "Every file was read or refused."
         BUDGET = "budget", "The turn budget ran out."
         CANCELLED = "cancelled", "It was cancelled."
         ERROR = "error", "An error stopped it."
@@ -192,6 +192,7 @@ class AudienceLink(models.Model):
     """Lets anyone who has it watch one run. Only its hash is stored, and revoking deletes it."""
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="links")
+    name = models.CharField(max_length=80, blank=True, default="")
     digest = models.CharField(unique=True, editable=False)
     created_by = models.CharField()
     created_at = models.DateTimeField(auto_now_add=True)
