@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.shortcuts import get_object_or_404
@@ -103,8 +104,10 @@ class RunOut(Schema):
     ended_by: Literal["finish", "exhausted", "budget", "cancelled", "error"] | None
     error: str | None
     agent: str
-    finder: str | None
+    finder: str | None = Field(description="The finder's slug when the run began.")
+    finder_name: str | None = Field(description="Its name then.")
     objective: str
+    conditions: list[str] = Field(description="As asked. Each quote gives their probabilities in this order.")
     threshold: float
     turns: int
     coverage: CoverageOut
@@ -140,7 +143,8 @@ def get_finder(request: TokenRequest, slug: str) -> Finder:
 @router.patch("/finders/{slug:slug}", response=FinderOut)
 def change_finder(request: TokenRequest, slug: str, body: FinderIn) -> Finder:
     require_role(request.user, Need.OPERATE)
-    return _save(request, get_object_or_404(Finder, slug=slug), body)
+    with transaction.atomic():
+        return _save(request, get_object_or_404(Finder.objects.select_for_update(), slug=slug), body)
 
 
 @router.post(RUNS, response={202: RunOut})

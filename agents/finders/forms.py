@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from itertools import chain, count
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -7,18 +8,24 @@ from django import forms
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils.text import slugify
 from pydantic import Field, TypeAdapter
 
 from agents.access import Need, agents_for
 from agents.finders import folders
 from agents.finders.folders import ChosenFolder, FolderError
-from agents.finders.models import Finder
+from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.finders.results import answer_of
 from agents.models import Event
 from agents.runs.models import DEFAULT_FINISH_THRESHOLD
+from agents.web.forms import EditForm
 
 MANIFEST = TypeAdapter(list[tuple[str, Annotated[int, Field(ge=0, le=2**60)]]])
+MAX_SLUG = 50
+KEEPS_ITS_SLUG = "This finder's slug cannot be changed, since the demo, the API and the commands use it by default."
 
 
 def agent_field(user: User) -> forms.ModelChoiceField[Any]:
@@ -26,6 +33,18 @@ def agent_field(user: User) -> forms.ModelChoiceField[Any]:
     return forms.ModelChoiceField(
         agents, to_field_name="slug", empty_label=None, help_text="Whose route answers, and whose ledger records it."
     )
+
+
+class FinderField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    """A choice of finder, which adds the slug to a name that several have."""
+
+    default_error_messages = {
+        "invalid_choice": "It was deleted or given another slug. Reload the page to choose again."
+    }
+
+    def label_from_instance(self, finder: Finder) -> str:
+        shared = finder.name and Finder.objects.filter(name=finder.name).count() > 1
+        return f"{finder} ({finder.slug})" if shared else str(finder)
 
 
 class StartForm(forms.Form):
@@ -36,9 +55,7 @@ class StartForm(forms.Form):
     upload = forms.FileField(required=False, allow_empty_file=True)
     manifest = forms.CharField(required=False)
     server_folder = forms.CharField(required=False)
-    finder = forms.ModelChoiceField(
-        Finder.objects.all(), to_field_name="slug", empty_label=None, initial=DEFAULT_FINDER
-    )
+    finder = FinderField(Finder.objects.all(), to_field_name="slug", empty_label=None, initial=DEFAULT_FINDER)
     pdf = forms.BooleanField(label="Read PDFs that hold text", required=False, initial=True)
     screen = forms.BooleanField(
         label="Screen statements by the finder's topic",
@@ -112,7 +129,7 @@ class LinesField(forms.CharField):
         return [" ".join(words) for line in lines if (words := clean_line(line).split())]
 
 
-class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
+class FinderForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
     conditions = LinesField(
         required=False,
         widget=forms.Textarea({"rows": 4}),
@@ -122,7 +139,9 @@ class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
     )
 
     slug = forms.SlugField(
-        required=False, max_length=50, help_text="Its name in the API and in commands. Blank takes it from the name."
+        required=False,
+        max_length=MAX_SLUG,
+        help_text="Its name in the API and in commands. Blank takes it from the name.",
     )
 
     class Meta:
@@ -142,10 +161,17 @@ class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
             "turn_budget": "A large folder takes several files a turn to fit.",
         }
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.is_default:
+            self.fields["slug"].widget.attrs["readonly"] = True
+            self.fields["slug"].help_text = f"Its name in the API and in commands. {KEEPS_ITS_SLUG}"
+
     def clean_slug(self) -> str:
-        if slug := self.cleaned_data["slug"] or self.instance.slug or slugify(self.data.get("name") or "")[:50]:
-            return str(slug)
-        raise forms.ValidationError("Give the finder a name or a slug.")
+        slug: str = self.cleaned_data["slug"] or self.instance.slug or _slug_for(self.cleaned_data.get("name", ""))
+        if self.instance.is_default and slug != DEFAULT_FINDER:
+            raise forms.ValidationError(KEEPS_ITS_SLUG)
+        return slug
 
     @transaction.atomic
     def save_and_log(self, by: User) -> Finder:
@@ -156,6 +182,19 @@ class FinderForm(forms.ModelForm):  # type: ignore[type-arg]
             detail = finder.slug if created else f"{finder.slug}: {', '.join(changed)}"
             Event.log(by, "created a finder" if created else "changed a finder", detail)
         return finder
+
+
+def _slug_for(name: str) -> str:
+    """Makes a free slug from a name. A slug is ASCII, so names in other scripts get "finder", "finder-2" and so on."""
+    if not name:
+        raise forms.ValidationError("Give the finder a name or a slug.")
+    stem, names = slugify(name) or "finder", dict(Finder.objects.values_list("slug", "name"))
+    endings = chain([""], (f"-{number}" for number in count(2)))
+    slugs = (stem[: MAX_SLUG - len(ending)] + ending for ending in endings)
+    slug = next(slug for slug in slugs if names.get(slug, name) == name)
+    if slug in names:
+        raise forms.ValidationError(f"A finder named “{name}” already exists. Give this one another name, or a slug.")
+    return slug
 
 
 class TrialForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -178,5 +217,25 @@ class TrialForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class ResultForm(forms.Form):
+    """Which of a run's statements to show, and in what order. The result page and its exports share it."""
+
     threshold = forms.FloatField(required=False, min_value=0, max_value=1)
     order = forms.ChoiceField(required=False, choices=[("rank", "Ranked"), ("document", "By document")])
+
+    def __init__(self, run: Run, query: QueryDict) -> None:
+        super().__init__(query)
+        self.run = run
+        self.full_clean()
+
+    @property
+    def chosen_threshold(self) -> float:
+        """The run's own, unless a valid one was given."""
+        chosen: float | None = self.cleaned_data.get("threshold")
+        return self.run.threshold if chosen is None else chosen
+
+    @property
+    def chosen_order(self) -> str:
+        return self.cleaned_data.get("order") or "rank"
+
+    def statements(self) -> QuerySet[RunStatement]:
+        return answer_of(self.run, self.chosen_threshold, by_document=self.chosen_order == "document")

@@ -7,10 +7,10 @@ from django.db.models import Count, Q, QuerySet
 from agents.finders.models import Run, RunFile, RunStatement
 
 
-def answer_of(run: Run, threshold: float | None = None) -> QuerySet[RunStatement]:
-    """Returns the statements that reach the threshold, which is the run's unless given, likeliest first."""
+def answer_of(run: Run, threshold: float | None = None, *, by_document: bool = False) -> QuerySet[RunStatement]:
+    """Returns the statements that reach the threshold, which is the run's unless given, likeliest first by default."""
     found = run.statements.filter(probability__gte=run.threshold if threshold is None else threshold)
-    return found.select_related("file").order_by("-probability", "number")
+    return found.select_related("file").order_by("file__number" if by_document else "-probability", "number")
 
 
 def coverage_of(run: Run) -> dict[str, int]:
@@ -40,8 +40,8 @@ def warnings_of(run: Run) -> list[str]:
     return warnings
 
 
-def run_object(run: Run) -> dict[str, Any]:
-    """Returns the run as the API and `meshsite find --json` give it."""
+def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[str, Any]:
+    """Returns the run as the API and `meshsite find --json` give it, with its own answer unless given another."""
     coverage = coverage_of(run)
     return {
         "id": run.pk,
@@ -50,7 +50,9 @@ def run_object(run: Run) -> dict[str, Any]:
         "error": run.error or None,
         "agent": run.agent.slug,
         "finder": run.finder_slug or None,
+        "finder_name": run.finder_name or None,
         "objective": run.objective,
+        "conditions": list(run.goal.asked_conditions),
         "threshold": run.threshold,
         "turns": run.turn_count,
         "coverage": {name: coverage[name] for name in ("files", "read", "refused", "unopened")},
@@ -63,7 +65,7 @@ def run_object(run: Run) -> dict[str, Any]:
             "passes": run.passes if run.builtin else None,
             "cost": None if run.cost is None else float(run.cost),
         },
-        "answer": [_quoted(statement) for statement in answer_of(run)],
+        "answer": [_quoted(statement) for statement in (answer_of(run) if answer is None else answer)],
     }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
+from django.shortcuts import get_object_or_404
 
 from agents.background.models import WrongStatus
 from agents.finders import estimates
@@ -66,7 +67,7 @@ def create_run(
 @transaction.atomic
 def delete_run(run: Run, *, by: User) -> None:
     """Removes its files, documents, turns and its calls' bodies. The calls themselves stay on the ledger."""
-    if Run.objects.select_for_update().get(pk=run.pk).active:
+    if get_object_or_404(Run.objects.select_for_update(), pk=run.pk).active:
         raise WrongStatus("Cancel the run before deleting it.")
     announce(run.live_topic)
     Event.log(by, "deleted a run", str(run), agent=run.agent)

@@ -1,3 +1,7 @@
-document.getElementById("threshold").addEventListener("input", ({ target }) => {
-  document.querySelector('output[for="threshold"]').value = Number(target.value).toFixed(2);
-});
+// Keeps the result's slider and its number in step.
+(() => {
+  const slider = document.getElementById("threshold");
+  const number = document.getElementById("exact-threshold");
+  slider.addEventListener("input", () => (number.value = slider.valueAsNumber.toFixed(2)));
+  number.addEventListener("input", () => number.value && (slider.value = number.value));
+})();

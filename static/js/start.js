@@ -54,5 +54,5 @@ form.addEventListener("htmx:configRequest", ({ detail, target }) => {
 form.addEventListener("htmx:xhr:progress", ({ detail, target }) => {
   if (target === form) Object.assign(sent, { hidden: false, max: detail.total || 1, value: detail.loaded });
 });
-form.addEventListener("htmx:afterRequest", () => (sent.hidden = true));
+form.addEventListener("htmx:afterRequest", ({ target }) => target === form && (sent.hidden = true));
 followFinder();

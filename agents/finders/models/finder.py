@@ -4,6 +4,7 @@ from agents.finders.artifacts import STATEMENT
 from agents.runs import models as runs
 from agents.thinker.goal import Goal
 
+# The demo runs this finder, as do the API and the commands unless told otherwise. So it keeps its slug and stays.
 DEFAULT_FINDER = "price-changes"
 
 # The first migration looks for these here.
@@ -21,6 +22,10 @@ class Finder(runs.Search):
 
     def __str__(self) -> str:
         return self.name or self.slug
+
+    @property
+    def is_default(self) -> bool:
+        return self.pk is not None and self.slug == DEFAULT_FINDER
 
     @property
     def goal(self) -> Goal:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from agents.access import SignedInRequest
 from agents.finders.forms import ResultForm
-from agents.finders.results import answer_of, run_object
+from agents.finders.results import run_object
 from agents.runs.viewers import run_for
 from agents.web.downloads import csv_download, download
 from decisions.database import in_db_thread
@@ -20,10 +20,9 @@ from decisions.models import Call
 
 @require_safe
 def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
-    run, form = run_for(request.user, run_id), ResultForm(request.GET)
-    form.is_valid()
+    run = run_for(request.user, run_id)
     header = ["file", "line", "start", "end", "probability", "text", "heading", *run.goal.conditions_in_words]
-    header += ["page", "slide"]
+    header += ["page", "slide", "finder"]
     rows = [
         [
             one.file.name,
@@ -36,8 +35,9 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
             *one.conditions,
             one.page,
             one.slide,
+            run.finder_name,
         ]
-        for one in answer_of(run, form.cleaned_data.get("threshold"))
+        for one in ResultForm(run, request.GET).statements()
     ]
     return csv_download(f"run-{run.pk}-answer.csv", header, rows)
 
@@ -46,7 +46,14 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
 def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     """Streams the record list by list, since a large run's documents and statements may not fit in memory."""
     run = run_for(request.user, run_id)
-    head = {"run": run_object(run), "search": run.search_fields(), "folder": run.folder_name, "at": run.created_at}
+    shown = ResultForm(run, request.GET)
+    head = {
+        "run": run_object(run, shown.statements()),
+        "shown": {"threshold": shown.chosen_threshold, "order": shown.chosen_order},
+        "search": run.search_fields(),
+        "folder": run.folder_name,
+        "at": run.created_at,
+    }
     files = run.files.annotate(sha256=F("blob"), text=F("document__text"), unread=F("document__unread"))
     statements = run.statements.annotate(file_name=F("file__name"), call=F("verdict__call"))
     calls = Call.objects.filter(cause_kind=run.cause.kind, cause_id=run.cause.id)

@@ -2,8 +2,8 @@
 
 from asgiref.sync import async_to_sync
 from django.contrib import messages
-from django.db import connection
-from django.http import HttpResponse
+from django.db import connection, transaction
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
@@ -13,7 +13,6 @@ from agents.finders.artifacts import Statement, in_context
 from agents.finders.forms import FinderForm, TrialForm
 from agents.finders.kind import FinderRun
 from agents.finders.models import Finder
-from agents.finders.models.finder import DEFAULT_FINDER
 from agents.models import Agent, Event
 from agents.thinker.artifacts import Artifact
 from agents.thinker.asks import Ask, pack
@@ -35,30 +34,49 @@ def finder_list(request: SignedInRequest) -> HttpResponse:
     return render(request, "finders/list.html", context)
 
 
+@transaction.atomic
 def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
     require_role(request.user, Need.OPERATE)
-    finder = get_object_or_404(Finder, slug=slug) if slug else None
-    form = FinderForm(request.POST if request.method == "POST" else None, instance=finder)
-    if form.is_valid():
-        saved = form.save_and_log(by=request.user)
-        messages.success(request, f"Saved “{saved}”.")
-        return redirect("finders")
-    context = {
-        "form": form,
-        "trial": TrialForm(request.user),
-        "slug": slug,
-        "may_delete": slug not in ("", DEFAULT_FINDER),
-    }
-    return render(request, "finders/edit.html", context)
+    if request.method != "POST":
+        return _edit_page(request, FinderForm(instance=get_object_or_404(Finder, slug=slug) if slug else None))
+    finder = _locked_finder(request, slug) if slug else None
+    if slug and finder is None:
+        messages.error(request, "Someone deleted this finder after you opened the page. Save again to make it anew.")
+        typed = {name: request.POST.get(name) for name in FinderForm.base_fields}
+        return _edit_page(request, FinderForm(typed))
+    form = FinderForm(request.POST, instance=finder)
+    if not form.is_valid():
+        return _edit_page(request, form)
+    messages.success(request, f"Saved “{form.save_and_log(by=request.user)}”.")
+    return redirect("finders")
 
 
 @require_POST
+@transaction.atomic
 def delete(request: SignedInRequest, slug: str) -> HttpResponse:
     require_role(request.user, Need.OPERATE)
-    get_object_or_404(Finder.objects.exclude(slug=DEFAULT_FINDER), slug=slug).delete()
-    Event.log(request.user, "deleted a finder", slug)
+    if finder := _locked_finder(request, slug):
+        if finder.is_default:
+            raise Http404("The demo's finder cannot be deleted.")
+        Event.log(request.user, "deleted a finder", finder.slug)
+        finder.delete()
     messages.success(request, "The finder is deleted. Its runs keep their own copy of it.")
     return redirect("finders")
+
+
+def _locked_finder(request: SignedInRequest, slug: str) -> Finder | None:
+    """
+    Locks the finder that the posted page showed, or returns None if it has been deleted since. The page gives its id,
+    because the slug in the address may have changed, or gone to another finder.
+    """
+    finders, shown = Finder.objects.select_for_update(), request.POST.get("id", "")
+    return finders.filter(pk=int(shown[:18])).first() if shown.isdecimal() else get_object_or_404(finders, slug=slug)
+
+
+def _edit_page(request: SignedInRequest, form: FinderForm) -> HttpResponse:
+    # Read again, because a form that fails leaves the typed values on its instance.
+    stored = Finder.objects.filter(pk=form.instance.pk).first()
+    return render(request, "finders/edit.html", {"form": form, "finder": stored, "trial": TrialForm(request.user)})
 
 
 @require_POST

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.text import Truncator
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -16,16 +17,19 @@ from agents.runs.viewers import viewer_of
 
 STATEMENTS_A_PAGE = 50
 NEAR_MISSES = 8
+NEIGHBOUR_CHARACTERS = 220
 CHARACTERS_AROUND_A_QUOTE = 30_000
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A statement as the result page shows it, with its neighbours and each condition's probability."""
+    """A statement as the result page shows it, between its neighbours, with each condition's probability."""
 
     statement: RunStatement
     before: str
     after: str
+    starts_line: bool
+    ends_line: bool
     conditions: list[tuple[str, float]]
 
 
@@ -33,17 +37,14 @@ class Finding:
 @never_cache
 def result(request: HttpRequest, **which: Any) -> HttpResponse:
     viewer = viewer_of(request.user, **which)
-    run, form = viewer.run, ResultForm(request.GET)
-    form.is_valid()
-    threshold = run.threshold if form.cleaned_data.get("threshold") is None else form.cleaned_data["threshold"]
-    by_document = form.cleaned_data.get("order") == "document"
-    found = answer_of(run, threshold)
-    found = found.order_by("file__number", "number") if by_document else found
-    page = Paginator(found, STATEMENTS_A_PAGE).get_page(request.GET.get("page"))
+    run, form = viewer.run, ResultForm(viewer.run, request.GET)
+    threshold = form.chosen_threshold
+    page = Paginator(form.statements(), STATEMENTS_A_PAGE).get_page(request.GET.get("page"))
     near_misses = answer_of(run, 0).filter(probability__lt=threshold, screened=False)[:NEAR_MISSES]
     context: dict[str, Any] = {
         "threshold": threshold,
-        "by_document": by_document,
+        "order": form.chosen_order,
+        "threshold_refused": "threshold" in form.errors,
         "page": page,
         "findings": _findings(run, list(page)),
         "near_misses": _findings(run, list(near_misses)),
@@ -82,18 +83,30 @@ def document(request: HttpRequest, number: int, **which: Any) -> HttpResponse:
 
 def _findings(run: Run, statements: list[RunStatement]) -> list[Finding]:
     numbers = {statement.number + step for statement in statements for step in (-1, 1)}
-    neighbours = run.statements.filter(number__in=numbers).values_list("file", "number", "plain")
-    plain = {(file, number): text for file, number, text in neighbours}
-    conditions = run.goal.conditions_in_words
-    return [
-        Finding(
-            statement,
-            before=plain.get((statement.file_id, statement.number - 1), ""),
-            after=plain.get((statement.file_id, statement.number + 1), ""),
-            conditions=list(zip(conditions, statement.conditions, strict=False)),
+    neighbours = {(one.file_id, one.number): one for one in run.statements.filter(number__in=numbers)}
+    conditions, findings = run.goal.conditions_in_words, []
+    for statement in statements:
+        before, after = (neighbours.get((statement.file_id, statement.number + step)) for step in (-1, 1))
+        findings.append(
+            Finding(
+                statement,
+                before=_end_of(before.plain) if before and before.plain != statement.heading else "",
+                after=Truncator(after.plain).chars(NEIGHBOUR_CHARACTERS) if after else "",
+                starts_line=not (before and _share_a_line(before, statement)),
+                ends_line=not (after and _share_a_line(statement, after)),
+                conditions=list(zip(conditions, statement.conditions, strict=False)),
+            )
         )
-        for statement in statements
-    ]
+    return findings
+
+
+def _share_a_line(first: RunStatement, second: RunStatement) -> bool:
+    return first.line + first.text.count("\n") == second.line
+
+
+def _end_of(text: str) -> str:
+    """Shortens a text from its start, since its end is what leads into the statement."""
+    return text if len(text) <= NEIGHBOUR_CHARACTERS else f"…{text[-NEIGHBOUR_CHARACTERS:]}"
 
 
 def _around(text: str, quote: RunStatement | None, *, whole: bool) -> dict[str, Any]:

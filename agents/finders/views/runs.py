@@ -1,10 +1,12 @@
 """Listing, starting and deleting finders' runs."""
 
 import json
+from typing import Any
 
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -16,25 +18,35 @@ from agents.finders import estimates, folders, starting
 from agents.finders.forms import EstimateForm, StartForm
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.finders.templatetags.run_table import fingerprint
 from agents.runs.viewers import run_for
 from agents.runs.views import act_and_redirect
 from decisions.routing import builtin_status
 
 RUNS_A_PAGE = 30
+RECENT_RUNS = 5
 
 
 def listed_runs(person: Person) -> QuerySet[Run]:
-    """Returns the runs that a person may see, each with the size of its answer as `found`."""
+    """Returns the runs that a person may see, each with the size of its answer as `found`, and `may_operate`."""
     answer = RunStatement.objects.filter(run=OuterRef("pk"), probability__gte=OuterRef("threshold"))
     found = answer.order_by().values("run").annotate(count=Count("pk")).values(count_of=F("count"))
     runs = Run.objects.filter(agent__in=agents_for(person)).select_related("agent", "started_by")
-    return runs.annotate(found=Subquery(found))
+    return runs.annotate(found=Subquery(found), may_operate=Q(agent__in=agents_for(person, Need.OPERATE)))
 
 
 @require_safe
 def run_list(request: SignedInRequest) -> HttpResponse:
-    page = Paginator(listed_runs(request.user), RUNS_A_PAGE).get_page(request.GET.get("page"))
-    return render(request, "finders/run_list.html", {"page": page, "may_start": has_role(request.user, Need.OPERATE)})
+    """Shows a page of runs. An open table, here or on the home page, polls this address to follow its runs."""
+    runs = listed_runs(request.user)
+    page = Paginator(runs, RUNS_A_PAGE).get_page(request.GET.get("page"))
+    context: dict[str, Any] = {"runs": runs[:RECENT_RUNS]} if "recent" in request.GET else {"runs": page, "page": page}
+    if "HX-Request" not in request.headers:
+        return render(request, "finders/run_list.html", context | {"may_start": has_role(request.user, Need.OPERATE)})
+    # An unchanged table is left alone, and with it whatever the person has selected in it.
+    if request.headers.get("X-Runs-Shown") == fingerprint(context["runs"]):
+        return HttpResponse(status=204)
+    return render(request, "finders/run_table.html", context)
 
 
 @require_POST
@@ -77,7 +89,12 @@ def estimate(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def delete(request: SignedInRequest, run_id: int) -> HttpResponse:
     run = run_for(request.user, run_id, Need.OPERATE)
-    return act_and_redirect(request, run, lambda run: starting.delete_run(run, by=request.user), to="runs")
+
+    def delete_and_say_so(run: Run) -> None:
+        starting.delete_run(run, by=request.user)
+        messages.success(request, f"Run {run_id} is deleted. Its calls stay on the ledger, without their bodies.")
+
+    return act_and_redirect(request, run, delete_and_say_so, to="runs")
 
 
 def _start_page(request: SignedInRequest, form: StartForm) -> HttpResponse:

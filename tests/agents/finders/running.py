@@ -1,3 +1,6 @@
+import csv
+import io
+import json
 import re
 
 from asgiref.sync import async_to_sync
@@ -42,3 +45,14 @@ def carried_out(run):
     async_to_sync(carry_out_run)(run.pk)
     run.refresh_from_db()
     return run
+
+
+@async_to_sync
+async def downloaded(response):
+    return b"".join([piece async for piece in response.streaming_content]).decode("utf-8-sig")
+
+
+def exported(client, run, **query):
+    """Returns the rows of the run's CSV, and its JSON record."""
+    table, record = (downloaded(client.get(f"/runs/{run.pk}/{name}", query)) for name in ("answer.csv", "record.json"))
+    return list(csv.DictReader(io.StringIO(table))), json.loads(record)

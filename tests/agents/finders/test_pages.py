@@ -4,14 +4,13 @@ import json
 import re
 
 import pytest
-from asgiref.sync import async_to_sync
 from django.test import Client
 
 from agents.finders.models import Finder
 from agents.runs.viewers import make_link
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call
-from tests.agents.finders.running import carried_out, new_run, write
+from tests.agents.finders.running import carried_out, downloaded, new_run, write
 from tests.support.cast import signed_in
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -20,11 +19,6 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @pytest.fixture
 def client(operator):
     return signed_in(operator)
-
-
-@async_to_sync
-async def downloaded(response):
-    return b"".join([piece async for piece in response.streaming_content]).decode("utf-8-sig")
 
 
 def test_the_run_page_still_draws_every_turn_once_the_bodies_are_pruned(client, run):
