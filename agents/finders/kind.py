@@ -26,6 +26,10 @@ from decisions.questions import YES
 
 BATCH = 2000
 ANSWERS_ON_THE_PAGE = 100
+# The map of a folder up to this size has room to show the files' names. A larger one gives them on hovering.
+NAMED_FILES = 60
+# The files of a map share this many bytes for their names.
+MAP_NAME_BYTES = 160_000
 
 
 class FinderRun(RunKind[Run]):
@@ -137,22 +141,17 @@ class FinderRun(RunKind[Run]):
         return "the folder" if moves[0]["tool"] == ListFolderTool.name else moves[0]["label"].rpartition("/")[2]
 
     def page_parts(self, since: int | None) -> dict[str, str]:
-        run, files = self.run, self.run.files.all()
-        files = files if since is None else files.filter(revision__gt=since, revision__lte=run.revision)
+        run = self.run
         # While the run goes on, the summary leaves these out, and counting them for each update would be wasted.
-        totals = {} if run.active else {"coverage": self.coverage, "counts": results.statement_counts(run)}
+        totals = {} if run.active else {"coverage": results.coverage_of(run), "counts": results.statement_counts(run)}
         return {
-            "files": render_part("finders/files.html", {"files": files}),
+            "map": _render_map(run) if since is None else "",
+            "opened_files": _render_opened_files(run, since),
             "answer": _render_answer(run) if since is None or run.answer_revision > since else "",
             "summary": render_part(
                 "finders/summary.html", {"run": run, "warnings": results.warnings_of(run), **totals}
             ),
         }
-
-    @property
-    def coverage(self) -> dict[str, int]:
-        """The counts of files, for `template`."""
-        return results.coverage_of(self.run)
 
 
 def _load_blob(sha256: str) -> bytes:
@@ -195,6 +194,37 @@ def _save_split(file: RunFile, move: Move) -> None:
     RunStatement.objects.bulk_create(rows, BATCH)
 
 
+def _render_map(run: Run) -> str:
+    """Renders a tile for each file, in order. The tiles never change; the page colours them from the opened files."""
+    files = list(run.files.only("run", "name"))
+    room = MAP_NAME_BYTES // max(1, len(files))
+    tiles = [(_last_bytes(file.name, room), file.base_name) for file in files]
+    return render_part("finders/map.html", {"tiles": tiles, "named": len(files) <= NAMED_FILES})
+
+
+def _last_bytes(name: str, count: int) -> str:
+    end = name.encode()[-count:].decode(errors="ignore")
+    return name if end == name else f"…{end}"
+
+
+def _render_opened_files(run: Run, since: int | None) -> str:
+    """Renders each file that changed as a short list, which folder_map.js reads. Only a small folder's say why."""
+    files = run.files.exclude(state=RunFile.State.UNOPENED)
+    files = files if since is None else files.filter(revision__gt=since, revision__lte=run.revision)
+    with_reasons = not run.files.filter(number__gt=NAMED_FILES).exists()
+    rows = [
+        [number, opened, split or 0, int(state == RunFile.State.REFUSED), *([why] if why and with_reasons else [])]
+        for number, opened, split, state, why in files.values_list(
+            "number", "opened_turn", "split_turn", "state", "refusal"
+        )
+    ]
+    return render_part("finders/files.html", {"files": _compact_json(rows)})
+
+
+def _compact_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def _render_answer(run: Run) -> str:
     found = results.answer_of(run)
     shown = sorted(found[:ANSWERS_ON_THE_PAGE], key=lambda statement: statement.number)
@@ -204,5 +234,5 @@ def _render_answer(run: Run) -> str:
     unlisted = list(places) if len(shown) == ANSWERS_ON_THE_PAGE else []
     more = sum(count for _, _, count in unlisted)
     return render_part(
-        "finders/found.html", {"run": run, "statements": shown, "more": more, "unlisted": json.dumps(unlisted)}
+        "finders/found.html", {"run": run, "statements": shown, "more": more, "unlisted": _compact_json(unlisted)}
     )

@@ -1,18 +1,21 @@
 """
-Renders a run's live page: each turn as what the model saw, how it answered, and what code did.
+Renders a run's live page and its updates.
 
 The page is made of parts, and each replaces the element with its id. So a part that arrives twice still shows once,
 and a reload, a reconnection and a live update use the same code.
+
+Every turn has a step, which is its line in the list. A turn's panels are far larger, so only those of the newest turns
+are sent with the steps. The page fetches the others when it is about to show them.
 """
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import JSONObject
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
@@ -20,17 +23,14 @@ from django.utils.safestring import mark_safe
 from agents.access import agent_for
 from agents.live import Feed, Visitor
 from agents.runs.models import Run, Turn
-from agents.runs.records import ChoiceRecord, Line, TurnRecord
+from agents.runs.panels import panels_context
+from agents.runs.records import MoveRecord
 from agents.runs.viewers import audience_of
-from agents.thinker.goal import Goal
 from agents.thinker.thinker import FINISH
-from agents.web.bars import Bars, bars_of
 
-# A long section of old lines folds away, so that the new ones are in view.
-OLD_LINES_SHOWN = 2
-NEW_LINES_SHOWN = 14
-BARS_SHOWN = 4
-MOVES_SHOWN = 4
+# Panels are sent unasked for this many of the newest turns, as long as they fit in this many bytes.
+TURNS_SENT = 2
+PANEL_BYTES_SENT = 100_000
 
 # People who open the page together wait for one rendering of each turn, and then find it in the cache.
 _one_turn_at_a_time = threading.Lock()
@@ -38,32 +38,16 @@ _one_turn_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Step:
-    """A turn in a few words."""
+    """A turn in a few words, with the run's totals at that turn. Panels older than `revision` are out of date."""
 
+    turn_id: int
+    number: int
+    revision: int
+    done: bool
     verb: str
-    subject: str = ""
-    refused: bool = False
-
-
-@dataclass(frozen=True)
-class Section:
-    """The lines under one key of the state. Old lines fold away above those shown, and surplus new ones below."""
-
-    name: str
-    folded: list[Line]
-    shown: list[Line]
-    folded_new: list[Line]
-
-
-@dataclass(frozen=True)
-class ShownChoice:
-    """A choice as the page shows it. `bars` is None until it is answered, and for good if it was forced."""
-
-    tool: str
-    options: list[tuple[str, str]]
-    forced: bool
-    bars: Bars | None
-    window: str
+    subject: str
+    found: int
+    totals: dict[str, Any]
 
 
 class RunFeed(Feed[Run, bool]):
@@ -84,8 +68,10 @@ class RunFeed(Feed[Run, bool]):
         return bool(visitor.secret)
 
     def render(self, row: Run, since: int, variant: bool) -> str:
-        turns = _render_turns(row.turns.filter(revision__gt=since, revision__lte=row.revision), audience=variant)
-        return "".join([*(step + detail for step, detail in turns.values()), *row.kind.page_parts(since).values()])
+        # An unfinished turn also changes with the run's status.
+        steps = steps_of(row, row.turns.filter(Q(revision__gt=since) | Q(done=False), revision__lte=row.revision))
+        parts = _render_steps(steps), _newest_panels(steps, audience=variant), row.kind.page_parts(since)
+        return "".join(html for part in parts for html in part.values())
 
 
 class RunAccessFeed(RunFeed):
@@ -96,10 +82,11 @@ class RunAccessFeed(RunFeed):
 
 
 def page_context(run: Run, *, audience: bool) -> dict[str, Any]:
-    """Returns the whole page's parts. Every turn that the budget allows has its place from the start."""
-    turns = _render_turns(run.turns.all(), audience=audience)
-    places = [(number, turns.get(number)) for number in range(1, run.turn_budget + 1)]
-    return {"turns": places, **run.kind.page_parts(None)}
+    """Returns the whole page's parts. Every turn that the budget allows has its places from the start."""
+    steps = steps_of(run, run.turns.all())
+    lines, panels = _render_steps(steps), _newest_panels(steps, audience=audience)
+    places = [(number, lines.get(number), panels.get(number)) for number in range(1, run.turn_budget + 1)]
+    return {"places": places, **run.kind.page_parts(None)}
 
 
 def render_part(template: str, context: dict[str, Any]) -> str:
@@ -109,113 +96,55 @@ def render_part(template: str, context: dict[str, Any]) -> str:
 
 
 def step_of(turn: Turn) -> Step:
-    record: TurnRecord = turn.record
-    if not turn.done:
-        return Step("Asking")
-    if record["move"] == FINISH:
-        return Step("Finish")
-    moves = record["moves"]
-    refused = len(moves) == 1 and bool(moves[0]["refusal"])
+    run, record = turn.run, turn.record
+    verb, subject = _in_words(run, record["move"], record["moves"]) if turn.done else (_unfinished_verb(run), "")
+    revision = turn.revision if turn.done else run.revision
+    return Step(turn.pk, turn.number, revision, turn.done, verb, subject, record["accepted"], record["totals"])
+
+
+def steps_of(run: Run, turns: QuerySet[Turn]) -> list[Step]:
+    """Returns the turns' steps. It reads only the part of each record that a step needs."""
+    part = JSONObject(**{key: F(f"record__{key}") for key in ("move", "moves", "accepted", "totals")})
+    rows = turns.values("id", "number", "revision", "done", part=part)
+    return [step_of(Turn(run=run, record=row.pop("part"), **row)) for row in map(dict, rows)]
+
+
+def render_panels(step: Step, *, audience: bool) -> str:
+    with _one_turn_at_a_time:
+        return _render_panels(step.turn_id, step.revision, audience)
+
+
+def _in_words(run: Run, move: str, moves: list[MoveRecord]) -> tuple[str, str]:
+    if move == FINISH:
+        return "Finish", ""
+    refused = len(moves) == 1 and moves[0]["refusal"]
     # A tool's name begins with its verb, as in read_document.
-    verb = "Refused" if refused else record["move"].partition("_")[0].capitalize()
-    return Step(verb, turn.run.kind.name_inputs(moves), refused)
+    return "Refused" if refused else move.partition("_")[0].capitalize(), run.kind.name_inputs(moves)
 
 
-def _render_turns(turns: QuerySet[Turn], *, audience: bool) -> dict[int, tuple[str, str]]:
-    rendered = {}
-    for number, turn_id, revision in turns.values_list("number", "pk", "revision"):
-        with _one_turn_at_a_time:
-            if parts := _render_turn(turn_id, revision, audience):
-                rendered[number] = parts
-    return rendered
+def _unfinished_verb(run: Run) -> str:
+    verbs: dict[str, str] = {Run.Status.RUNNING: "Asking", Run.Status.QUEUED: "Waiting"}
+    return verbs.get(run.status, run.status.capitalize())
 
 
-@lru_cache(maxsize=512)
-def _render_turn(turn_id: int, revision: int, audience: bool) -> tuple[str, str] | None:
-    """Returns a turn's line in the list and its detail, or None if it has changed again since that revision."""
-    turn = Turn.objects.select_related("run").filter(pk=turn_id, revision=revision).first()
+def _render_steps(steps: list[Step]) -> dict[int, str]:
+    return {step.number: render_part("runs/step.html", {"step": step}) for step in steps}
+
+
+def _newest_panels(steps: list[Step], *, audience: bool) -> dict[int, str]:
+    panels, room = {}, PANEL_BYTES_SENT
+    for step in reversed(steps[-TURNS_SENT:]):
+        html = render_panels(step, audience=audience)
+        if (room := room - len(html.encode())) < 0:
+            break
+        panels[step.number] = html
+    return panels
+
+
+@lru_cache(maxsize=128)
+def _render_panels(turn_id: int, revision: int, audience: bool) -> str:
+    """Returns "" if the turn has changed since that revision, or is gone. Its pages are about to hear of that."""
+    turn = Turn.objects.select_related("run").filter(pk=turn_id, revision__lte=revision).first()
     if turn is None:
-        return None
-    context = _turn_context(turn) | {"audience": audience}
-    return render_part("runs/step.html", context), render_part("runs/turn.html", context)
-
-
-def _turn_context(turn: Turn) -> dict[str, Any]:
-    run = turn.run
-    record: TurnRecord = turn.record
-    next_move, *inputs = record["choices"]
-    move, moves = record.get("move"), record.get("moves", [])
-    taken = {one["input"] for one in moves}
-    return {
-        "run": run,
-        "turn": turn,
-        "record": record,
-        "step": step_of(turn),
-        "sections": _sections(record["lines"]),
-        "next_move": _shown_choice(next_move, {move or ""}, {FINISH: run.finish_threshold}),
-        "overruled": turn.done and next_move.get("choice") == FINISH and move != FINISH,
-        "inputs": [_shown_choice(choice, taken) for choice in inputs if move in (None, choice["tool"])],
-        "other_inputs": [
-            _shown_choice(choice, set())
-            for choice in inputs
-            if move not in (None, choice["tool"]) and not choice["forced"]
-        ],
-        "statements": _judgement_bars(record, run.goal),
-        "statements_not_listed": record["new_statements"] - len(record["judged"]) if turn.done else 0,
-        "moves": moves[:MOVES_SHOWN],
-        "more_moves": moves[MOVES_SHOWN:],
-        "ending": Run.EndedBy(ending).label if (ending := record.get("ending")) else "",
-    }
-
-
-def _sections(lines: list[Line]) -> list[Section]:
-    sections = []
-    for name, grouped in groupby(lines, key=lambda line: line["section"]):
-        members = list(grouped)
-        old, new = [line for line in members if not line["new"]], [line for line in members if line["new"]]
-        if len(old) <= OLD_LINES_SHOWN and len(new) <= NEW_LINES_SHOWN:
-            sections.append(Section(name, [], members, []))
-        else:
-            sections.append(Section(name, old, new[:NEW_LINES_SHOWN], new[NEW_LINES_SHOWN:]))
-    return sections
-
-
-def _shown_choice(choice: ChoiceRecord, winners: set[str], thresholds: dict[str, float] | None = None) -> ShownChoice:
-    bars = None
-    if "probabilities" in choice:
-        labels = dict(choice["options"])
-        probabilities = dict(zip(labels, choice["probabilities"], strict=True))
-        winner = next((name for name in sorted(labels, key=lambda name: -probabilities[name]) if name in winners), None)
-        bars = _with_winners(
-            bars_of(probabilities, winner, labels=labels, thresholds=thresholds, unfolded=BARS_SHOWN), winners
-        )
-    window = choice["question"].removeprefix(choice["tool"]).strip("_") if choice["tool"] else ""
-    return ShownChoice(choice["tool"], choice["options"], choice["forced"], bars, "" if window == "1" else window)
-
-
-def _judgement_bars(record: TurnRecord, goal: Goal) -> Bars | None:
-    """Returns a bar for each judged artifact. Any number can reach the threshold, so none is a runner-up."""
-    rows = {f"{goal.answer_type.prefix}{row['number']}": row for row in record["judged"]}
-    if not rows:
-        return None
-    winners = {name for name, row in rows.items() if row["probability"] >= goal.threshold}
-    bars = bars_of(
-        {name: row["probability"] for name, row in rows.items()},
-        None,
-        labels={name: row["text"] for name, row in rows.items()},
-        thresholds=dict.fromkeys(rows, goal.threshold),
-        unfolded=max(BARS_SHOWN, len(winners)),
-    )
-    return _with_winners(bars, winners, runner_up=False)
-
-
-def _with_winners(bars: Bars, winners: set[str], *, runner_up: bool = True) -> Bars:
-    """Marks as winners the options that code acted on, which in a batch are more than the model's one choice."""
-    shown, folded = (
-        [
-            replace(bar, winner=bar.name in winners, runner_up=runner_up and len(winners) == 1 and bar.runner_up)
-            for bar in part
-        ]
-        for part in (bars.shown, bars.folded)
-    )
-    return Bars(shown, folded)
+        return ""
+    return render_part("runs/turn.html", panels_context(turn) | {"revision": revision, "audience": audience})

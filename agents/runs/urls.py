@@ -21,6 +21,7 @@ def shared_page(tail: str, view: Callable[..., HttpResponse], suffix: str = "") 
 
 urlpatterns = [
     *shared_page("", views.run_page),
+    *shared_page("turns/<int:number>/", views.turn_panels, "-turn"),
     path("runs/<int:run_id>/cancel/", views.cancel, name="run-cancel"),
     path("runs/<int:run_id>/resume/", views.resume, name="run-resume"),
     path("runs/<int:run_id>/share/", views.share, name="run-share"),

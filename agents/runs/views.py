@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.access import Need, SignedInRequest, active_agent_for
 from agents.background.models import WrongStatus
 from agents.runs.models import Run
-from agents.runs.page import page_context
+from agents.runs.page import page_context, render_panels, steps_of
 from agents.runs.viewers import make_link, revoke_link, run_for, viewer_of
 from decisions.routing import builtin_status
 
@@ -23,6 +23,16 @@ def run_page(request: HttpRequest, **which: Any) -> HttpResponse:
     viewer = viewer_of(request.user, **which)
     context = page_context(viewer.run, audience=viewer.audience) | {"model": builtin_status()}
     return viewer.render(request, viewer.run.kind.template, context)
+
+
+@require_safe
+@never_cache
+def turn_panels(request: HttpRequest, number: int, **which: Any) -> HttpResponse:
+    """Gives one turn's panels, for the run's page to swap in."""
+    viewer = viewer_of(request.user, **which)
+    if not (steps := steps_of(viewer.run, viewer.run.turns.filter(number=number))):
+        raise Http404
+    return HttpResponse(render_panels(steps[0], audience=viewer.audience))
 
 
 @require_POST
@@ -42,7 +52,9 @@ def share(request: SignedInRequest, run_id: int) -> HttpResponse:
     run, link = run_for(request.user, run_id, Need.OPERATE), None
     if request.method == "POST":
         link = request.build_absolute_uri(make_link(run, by=request.user))
-    return render(request, "runs/share.html", {"run": run, "link": link, "links": run.links.order_by("pk")})
+    links = run.links.order_by("pk")
+    context = {"link": link, "links": links, "made": link and links.filter(created_by=request.user.username).last()}
+    return viewer_of(request.user, run_id=run_id).render(request, "runs/share.html", context)
 
 
 @require_POST

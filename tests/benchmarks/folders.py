@@ -77,18 +77,19 @@ def check_limits(requests):
 
 
 def page_times(page, run):
-    """Seconds to load the finished run, and the slowest of twenty steps back, each until the next frame."""
+    """The finished run's page in bytes, seconds to load it, and the slowest of twenty steps back, until drawn."""
     started = time.perf_counter()
-    page.goto(f"/runs/{run['id']}/")
+    response = page.goto(f"/runs/{run['id']}/")
     page.wait_for_selector(".turn.showing")
     loaded = time.perf_counter() - started
     step = """async () => {
         const started = performance.now();
         document.querySelector('[data-go="back"]').click();
+        while (!document.querySelector(".turn.showing")) await new Promise(requestAnimationFrame);
         await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
         return performance.now() - started;
     }"""
-    return loaded, max(page.evaluate(step) for _ in range(20))
+    return len(response.body()), loaded, max(page.evaluate(step) for _ in range(20))
 
 
 @contextmanager
@@ -127,14 +128,15 @@ def main(files):
                 calls, stored = ledger_of(database, run)
             largest = check_limits(provider.posts)
             with signed_in_page(site) as page:
-                loaded, step = page_times(page, run)
+                weight, loaded, step = page_times(page, run)
             per_file[size] = {"ms": run["usage"]["seconds"] * 1000, "memory kB": (peak - floor) / 1000}
             per_file[size] = {
                 name: total / size for name, total in (per_file[size] | {"ledger kB": stored / 1000}).items()
             }
             print(
                 f"{size:,} files: {run['turns']} turns, {calls:,} calls, largest request {largest:,} bytes, "
-                f"peak {peak / 1e6:.0f} MB, page loads in {loaded:.1f} s, slowest step {step:.0f} ms. Per file: "
+                f"peak {peak / 1e6:.0f} MB, a page of {weight / 1000:.0f} kB loads in {loaded:.1f} s, "
+                f"slowest step {step:.0f} ms. Per file: "
                 + ", ".join(f"{value:.1f} {name}" for name, value in per_file[size].items())
             )
     provider.close()

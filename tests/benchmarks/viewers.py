@@ -10,7 +10,7 @@ from tests.benchmarks.wire import socket_messages
 
 VIEWERS = 200
 PROVIDER_MS = 200
-DONE = re.compile(rb'<article id="turn-(\d+)" class="turn done"')
+DONE = re.compile(rb'<li id="step-(\d+)" class="step done"')
 # Deferred, it runs as the commit begins, so the times include the wait for the disk.
 NOTE_COMMITS = """
     CREATE TABLE committed (run_id bigint, number int, at float8);

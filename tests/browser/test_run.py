@@ -11,6 +11,9 @@ from agents.finders.kind import ANSWERS_ON_THE_PAGE
 from agents.finders.models import Run
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.support.browser import sign_in
+from tests.support.layout import layout_faults
+
+NOT_FOUND = "Nothing here"
 
 
 @pytest.fixture
@@ -32,7 +35,13 @@ def large_run(agent, decision_model, tmp_path):
 
 
 def turn_numbers(page):
-    return page.locator(".turn").evaluate_all("turns => turns.map(turn => Number(turn.dataset.turn))")
+    return page.locator("[data-show]").evaluate_all("steps => steps.map(step => Number(step.dataset.show))")
+
+
+def stage_faults(page):
+    """The list of turns is a strip that scrolls sideways on a narrow screen."""
+    expect(page.locator(".turn.showing")).to_be_visible()
+    return layout_faults(page, may_scroll=".steps")
 
 
 def test_turns_arrive_live_and_show_exactly_once_after_a_reload(page, gate, worker, operator):
@@ -44,6 +53,7 @@ def test_turns_arrive_live_and_show_exactly_once_after_a_reload(page, gate, work
     expect(page.locator("#turn-2.done .bar.winner")).to_have_count(1)
     expect(page.locator("#mode")).to_have_text("Live · turn 5")
     assert Run.objects.get().status == "running"
+    assert stage_faults(page) == []
 
     page.reload()
     assert turn_numbers(page) == [1, 2, 3, 4, 5]
@@ -55,6 +65,10 @@ def test_turns_arrive_live_and_show_exactly_once_after_a_reload(page, gate, work
     assert turn_numbers(page) == list(range(1, Run.objects.get().turn_count + 1))
     assert page.locator("#stage").inner_text() == live
     expect(page.locator(".legend .refused")).to_have_text("5 refused")
+    assert stage_faults(page) == []
+    page.locator(".step:has(.step-found) button").first.click()
+    expect(page.locator(".turn.showing .statements .winner")).to_be_visible()
+    assert stage_faults(page) == []
 
     quote = page.locator("#found q").first
     quote.click()
@@ -70,6 +84,15 @@ def test_turns_arrive_live_and_show_exactly_once_after_a_reload(page, gate, work
     page.get_by_role("button", name="Play", exact=True).click()
     expect(page.locator("#mode")).to_contain_text("Replay")
     page.get_by_role("button", name="Pause").click()
+    for button, after_space in (
+        ("Replay from the first turn", "Paused"),
+        ("Next turn", "Replay"),
+        ("Present", "Paused"),
+    ):
+        page.get_by_role("button", name=button).click()
+        page.keyboard.press("Space")
+        expect(page.locator("#mode")).to_contain_text(after_space)
+    page.wait_for_function("() => document.fullscreenElement")
     page.locator(".turn.showing").get_by_role("link", name=re.compile("^call")).click()
     expect(page.locator("body")).to_contain_text("scripted-1")
 
@@ -86,19 +109,31 @@ def test_an_audience_watches_an_uploaded_folder_until_its_link_is_revoked(page, 
     page.get_by_role("link", name="Share").click()
     page.get_by_role("button", name="Make a link").click()
 
-    audience = page.context.browser.new_page()
-    audience.goto(page.locator("#link").inner_text())
+    link = page.locator("#link").inner_text()
+    page.reload()
+    page.get_by_role("button", name="Make a link").dblclick()
+    other_link = page.locator("#link").inner_text()
+    rows = page.locator("form", has_text="Revoke")
+    expect(rows.locator("b")).to_have_text([re.compile(r"Link \d+"), re.compile(r"Link \d+")])
+    assert layout_faults(page) == []
+
+    audience, result, other = (page.context.browser.new_page() for _ in range(3))
+    audience.goto(link)
     audience.get_by_label("Pace").select_option("No wait")
     gate.release(3)
     expect(audience.locator("#found q")).to_contain_text("rises to £5")
+    result.goto(f"{link}result/")
+    other.goto(f"{other_link}documents/1/")
 
-    page.get_by_role("button", name="Revoke").click()
-    expect(audience.locator("#connection")).to_contain_text("no longer open")
-    seen = turn_numbers(audience)
+    rows.first.get_by_role("button", name="Revoke").click()
+    for emptied in (audience, result):
+        expect(emptied.locator("h1")).to_have_text(NOT_FOUND)
+        assert "£5" not in emptied.content()
+    expect(other.locator("main")).to_contain_text("£5")
     gate.release(1000)
     page.goto(Run.objects.get().get_absolute_url())
     expect(page.locator("#mode")).to_contain_text("Ended")
-    assert turn_numbers(audience) == seen
+    assert turn_numbers(audience) == []
 
     page.get_by_role("link", name="Result", exact=True).click()
     page.locator("#threshold").fill("0.02")
@@ -106,6 +141,33 @@ def test_an_audience_watches_an_uploaded_folder_until_its_link_is_revoked(page, 
     with page.expect_download() as download:
         page.get_by_role("button", name="Answer as CSV").click()
     assert "The fee may rise." in download.value.path().read_text()
+
+    own_tab = page.context.new_page()
+    own_tab.goto(page.url)
+    page.goto(Run.objects.get().get_absolute_url())
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Delete").click()
+    for emptied in (own_tab, other):
+        expect(emptied.locator("h1")).to_have_text(NOT_FOUND)
+
+
+def test_a_page_whose_socket_is_closed_normally_reconnects_and_sees_the_run_cancelled(page, gate, worker, operator):
+    sockets = []
+    page.route_web_socket(re.compile("/live/"), lambda socket: sockets.append((socket, socket.connect_to_server())))
+    sign_in(page, operator)
+    page.get_by_role("button", name="Run the demo").click()
+    expect(page.locator("#mode")).to_have_text("Live · turn 2")
+    expect(page.get_by_role("button", name="Delete")).to_be_hidden()
+
+    # As daphne does to a socket that has been open for a day.
+    for end in sockets.pop():
+        end.close(code=1000)
+    Run.objects.get().cancel()
+    expect(page.locator("#step-2")).to_contain_text("Cancelled")
+    expect(page.locator(".turn.showing")).to_contain_text("cancelled in this turn")
+    expect(page.locator("#connection")).to_be_hidden()
+    assert len(sockets) == 1
+    assert stage_faults(page) == []
 
 
 def test_playback_of_a_large_folder_counts_every_answer_and_shows_every_file(large_run, page, operator):
@@ -125,3 +187,14 @@ def test_playback_of_a_large_folder_counts_every_answer_and_shows_every_file(lar
     page.locator(f"[data-show='{last_but_one}']").click()
     expect(page.locator("#found-count")).to_have_text(str(by_then))
     expect(page.locator(".file.holds-answer")).to_have_count(by_then)
+    expect(page.locator(f"#turn-{last_but_one}.showing")).to_be_visible()
+
+    # Turns are fetched as playback reaches them, and dropped as it leaves them behind.
+    assert large_run.turn_count > 20
+    page.get_by_label("Pace").select_option("0.4 s a turn")
+    page.keyboard.press("Home")
+    page.wait_for_selector("#turn-4.showing")
+    page.keyboard.press("Space")
+    assert page.locator(".turn").count() < 10
+    page.locator(".file").last.click()
+    expect(page.locator("dialog")).to_contain_text("The fee rises to £399.")

@@ -69,8 +69,8 @@ def undisturbed_on_builtin(builtin, agent, folder):
 
 def turns_shown(page):
     return [
-        page.locator(parts).evaluate_all("turns => turns.map(turn => Number(turn.dataset.turn ?? turn.dataset.show))")
-        for parts in (".turn", "[data-show]")
+        page.locator(parts).evaluate_all("all => all.map(one => Number(one.dataset.show ?? one.id.slice(5)))")
+        for parts in (".step", "[data-show]")
     ]
 
 
@@ -134,16 +134,16 @@ def test_a_page_outlives_its_web_process(model, undisturbed, workers, machine, p
     watch(page, run, doomed.url)
     first.open()
     second.wait()
-    expect(page.locator(".turn")).to_have_count(run.turns.count())
+    expect(page.locator(".step")).to_have_count(run.turns.count())
 
     kill(doomed)
     expect(page.locator("#connection")).to_contain_text("The connection dropped")
     second.open()
     third.wait()
-    assert page.locator(".turn").count() < run.turns.count()
+    assert page.locator(".step").count() < run.turns.count()
     installation.web(port=doomed.port)
     expect(page.locator("#connection")).to_be_hidden()
-    expect(page.locator(".turn")).to_have_count(run.turns.count())
+    expect(page.locator(".step")).to_have_count(run.turns.count())
     third.open()
     sees_the_whole_run(page, run)
 

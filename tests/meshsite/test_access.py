@@ -45,7 +45,7 @@ TABLE = {
         GET /healthz; GET /sign-in/; GET /welcome/{invitation}/
         GET /watch/{secret}/; GET /watch/{secret}/result/; GET /watch/{secret}/screened/
         GET /watch/{secret}/documents/1/; SOCKET /watch/{secret}/live/0
-        SOCKET /watch/{secret}/live/access
+        GET /watch/{secret}/turns/1/; SOCKET /watch/{secret}/live/access
     """,
     "signed in": """
         POST /sign-out/; GET /; GET /model-status/; GET /runs/; GET /settings/; GET /settings/events/; GET /api/docs
@@ -77,7 +77,7 @@ TABLE = {
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
         GET /runs/{run}/; GET /runs/{run}/result/; GET /runs/{run}/screened/; GET /runs/{run}/documents/1/
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
-        SOCKET /runs/{run}/live/access
+        GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
         GET /conversations/{chat}/; GET /conversations/messages/{message}/; SOCKET /live/conversations/{chat}/
         GET /conversations/memories/{memory}/; GET /conversations/commitments/{commitment}/

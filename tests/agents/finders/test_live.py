@@ -37,7 +37,7 @@ async def watching(stack, run, key):
     stack.push_async_callback(socket.send_input, {"type": "websocket.disconnect", "code": 1000})
     await socket.send_input({"type": "websocket.connect"})
     assert (await socket.receive_output(PATIENCE))["type"] == "websocket.accept"
-    assert 'id="turn-1"' in (await socket.receive_output(PATIENCE))["text"]
+    assert 'id="step-1"' in (await socket.receive_output(PATIENCE))["text"]
     return socket
 
 
