@@ -10,6 +10,7 @@ from ninja.errors import ValidationError
 from agents.access import agent_for
 from agents.ledger import bodies
 from agents.ledger.listing import PAGE_SIZE, Position, Selection, page_of
+from agents.ledger.names import named_answers
 from agents.web.api import TokenRequest
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome
@@ -100,7 +101,7 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
     call = get_object_or_404(agent_for(request.user, slug).calls, pk=id)
     body = bodies.read_body(call, by=request.user, through="the API")
     sent, received = bodies.shown(call, body)
-    answers = bodies.named_answers(call, bodies.recover(call, bytes(body.request)) if body else None)
+    answers = named_answers(call, bodies.recover(call, bytes(body.request)) if body else None)
     return _summary(vars(call)) | {
         "answers": [
             vars(answer)

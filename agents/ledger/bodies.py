@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 
 from agents.models import Event
-from decisions.ledger import recorded_answers
 from decisions.models import Call, CallBody
 from decisions.providers.wires import WIRES
-from decisions.questions import Answer, Asked
+from decisions.questions import Asked
 
 SIDES = ("request", "response")
 READ_A_BODY = "read a call's bodies"
@@ -30,21 +29,6 @@ def recover(call: Call, request: bytes) -> Asked | None:
         return WIRES[call.wire].decode(json.loads(request), {answer["id"]: answer["type"] for answer in call.answers})
     except (ValueError, LookupError, TypeError):
         return None
-
-
-def named_answers(call: Call, asked: Asked | None) -> dict[str, Answer]:
-    """Returns a call's answers. Where the ledger holds only positions ("#1"), `asked` gives the names back."""
-    answers = recorded_answers(call)
-    if asked is None or len(asked.questions) != len(answers):
-        return answers
-    named = {}
-    for (name, question), answer in zip(asked.questions.items(), answers.values(), strict=True):
-        positions = {f"#{n}": option for n, option in enumerate(question.option_names, 1)}
-        options = positions if list(answer.probabilities) == list(positions) else {}
-        choice = answer.choice and options.get(answer.choice, answer.choice)
-        probabilities = {options.get(option, option): p for option, p in answer.probabilities.items()}
-        named[name] = Answer(choice, probabilities, answer.screened, answer.cached)
-    return named
 
 
 @dataclass(frozen=True)

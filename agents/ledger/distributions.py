@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agents.ledger.bodies import named_answers
+from agents.ledger.names import named_answers
 from agents.web.bars import Bars, bars_of
 from decisions.models import Call, Verdict
 from decisions.questions import BACKTICKED, Answer, Asked, Choice, Question, Readable, Score, part_at

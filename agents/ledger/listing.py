@@ -4,6 +4,7 @@ Filters the ledger and pages through it, newest first, at a cost that does not g
 A call's *kind* is its agent, purpose, outcome and two models: all that can be filtered on but the date. There are few
 kinds, and the `call_by_kind` index keeps each in order of time. So a page is found by taking the first rows of each
 kind that matches and merging them, however rare the match or deep the page. The ORM can write neither query.
+A search, a cause and an outcome that is finer than the stored one are no part of a kind, and use an ordinary query.
 """
 
 import re
@@ -13,13 +14,21 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple, Self
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
-from decisions.models import Call
+from decisions.askers import Cause
+from decisions.errors import ErrorKind
+from decisions.models import Call, Outcome, Verdict
 
 PAGE_SIZE = 50
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+# What the list can say of a call beyond its stored outcome. The first three come from its leading verdict.
+ACCEPTED, BELOW_THRESHOLD, NOT_ACCEPTED, INTERRUPTED = "accepted", "below threshold", "not accepted", "interrupted"
+FINER_OUTCOMES = (ACCEPTED, BELOW_THRESHOLD, NOT_ACCEPTED, INTERRUPTED)
 
 KINDS = """
     WITH RECURSIVE kind AS (
@@ -94,6 +103,7 @@ class Selection:
     since: date | None = None
     until: date | None = None
     search: str = ""
+    cause: Cause | None = None
     known_kinds: Sequence[CallKind] | None = None
 
     @property
@@ -103,6 +113,10 @@ class Selection:
     @property
     def end(self) -> datetime:
         return datetime.combine(self.until or date.max, time.max, UTC)
+
+    @property
+    def by_kind_alone(self) -> bool:
+        return not (self.search or self.cause or self.outcome in FINER_OUTCOMES)
 
     def kinds(self) -> list[CallKind]:
         return [
@@ -120,13 +134,31 @@ class Selection:
         if self.purpose:
             conditions &= Q(purpose=self.purpose)
         if self.outcome:
-            conditions &= Q(outcome=self.outcome)
+            conditions &= _with_outcome(self.outcome)
+        if self.cause:
+            conditions &= Q(cause_kind=self.cause.kind, cause_id=self.cause.id)
         if self.model:
             conditions &= Q(requested_model=self.model) | Q(served_model=self.model)
         if self.search:
             number = re.fullmatch(r"(?:call[- ]|#)?([0-9]{1,18})", self.search, re.IGNORECASE)
             conditions &= Q(request_id=self.search) | (Q(pk=number[1]) if number else Q())
-        return Call.objects.filter(conditions)
+        return Call.objects.alias(first_question=KT("answers__0__id")).filter(conditions)
+
+
+def _with_outcome(outcome: str) -> Q:
+    """Selects the calls with a stored outcome, or those that `summary.badge_of` gives a finer one."""
+    if outcome not in FINER_OUTCOMES:
+        return Q(outcome=outcome)
+    if outcome == INTERRUPTED:
+        return Q(error_kind=ErrorKind.INTERRUPTED)
+    words = Case(
+        When(accepted=True, then=Value(ACCEPTED)),
+        When(probability__lt=F("threshold"), then=Value(BELOW_THRESHOLD)),
+        default=Value(NOT_ACCEPTED),
+    )
+    verdicts = Verdict.objects.filter(call=OuterRef("pk")).order_by("-accepted", "pk").values(words=words)
+    on_first = verdicts.filter(question=OuterRef("first_question"))
+    return Q(Exact(Coalesce(Subquery(on_first[:1]), Subquery(verdicts[:1])), outcome), outcome=Outcome.ANSWERED)
 
 
 @dataclass(frozen=True)
@@ -147,7 +179,7 @@ def page_of(
 ) -> LedgerPage:
     start, end = Position(selection.start, 0), Position(selection.end, 2**63 - 1)
     low, high = max(start, newer_than or start), min(end, older_than or end)
-    find = _searched if selection.search else _first_of_kinds
+    find = _first_of_kinds if selection.by_kind_alone else _searched
     found = find(selection, low, high, size + 1, newest_first=not newer_than)
     positions, more = sorted(found[:size], reverse=True), len(found) > size
     has_older, has_newer = (True, more) if newer_than else (more, bool(older_than))

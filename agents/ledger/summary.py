@@ -14,9 +14,13 @@ from django.urls import NoReverseMatch, reverse
 from django.utils.text import Truncator
 
 from agents.ledger.distributions import Distribution
+from agents.ledger.listing import ACCEPTED, BELOW_THRESHOLD, INTERRUPTED, NOT_ACCEPTED
+from agents.ledger.names import is_by_position, read_names
 from agents.models import Token
+from agents.web import figures
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome, Verdict
+from decisions.questions import Choice
 
 LONGEST_OPTION = 60
 
@@ -36,14 +40,14 @@ def leading_first(call: Call) -> list[Verdict]:
 
 def badge_of(call: Call, verdicts: Sequence[Verdict]) -> Badge:
     if call.error_kind == ErrorKind.INTERRUPTED:
-        return Badge("interrupted", "interrupted")
+        return Badge("interrupted", INTERRUPTED)
     if call.outcome != Outcome.ANSWERED:
         return Badge(call.outcome, call.outcome)
     if not verdicts:
         return Badge("plain", call.outcome)
     if verdicts[0].accepted:
-        return Badge("accepted", "accepted")
-    return Badge("below", "below threshold" if _fell_short(verdicts[0]) else "not accepted")
+        return Badge("accepted", ACCEPTED)
+    return Badge("below", BELOW_THRESHOLD if _fell_short(verdicts[0]) else NOT_ACCEPTED)
 
 
 def sentence_of(call: Call, verdicts: Sequence[Verdict], distributions: Sequence[Distribution]) -> str:
@@ -73,9 +77,9 @@ def _judged(verdict: Verdict, distributions: Sequence[Distribution]) -> str:
     judged = next((each for each in distributions if each.name == verdict.question), None)
     if judged is None and verdict.probability is not None:
         # Several answers were combined, as a finder's conditions are, so no option won.
-        won = f"“{verdict.question}” came to {verdict.probability:.2f}"
+        won = f"“{verdict.question}” came to {figures.probability(verdict.probability, verdict.threshold)}"
     else:
-        won = _won(judged.labels if judged else {}, verdict.choice or None, verdict.probability)
+        won = _won(judged.labels if judged else {}, verdict.choice or None, verdict.probability, verdict.threshold)
         won = f"on “{verdict.question}”, {won}" if len(distributions) > 1 else won
     return f"{won}, {_against_threshold(verdict)}"
 
@@ -83,21 +87,19 @@ def _judged(verdict: Verdict, distributions: Sequence[Distribution]) -> str:
 def _against_threshold(verdict: Verdict) -> str:
     if not verdict.threshold:
         return "with no threshold to reach"
-    threshold = f"the threshold of {verdict.threshold:.2f}"
+    threshold = f"the threshold of {figures.exact(verdict.threshold)}"
     if verdict.probability is None:
         return f"so {threshold} did not apply"
-    if not _fell_short(verdict):
-        return f"reaching {threshold}"
-    rounded_up = round(verdict.probability, 2) >= round(verdict.threshold, 2)
-    return f"{'just ' * rounded_up}below {threshold}"
+    return f"{'below' if _fell_short(verdict) else 'reaching'} {threshold}"
 
 
-def _won(labels: dict[str, str], choice: str | None, probability: float | None) -> str:
+def _won(labels: dict[str, str], choice: str | None, probability: float | None, threshold: float | None = None) -> str:
     if choice is None:
         return "the model was unsure"
     # An id or a level's position says nothing without its description.
     option = labels.get(choice, choice) if choice[-1:].isdigit() else choice
-    how = "with no probability (uncalibrated)" if probability is None else f"at {probability:.2f}"
+    written = figures.probability(probability, threshold)
+    how = f"with no probability ({written})" if probability is None else f"at {written}"
     return f"“{Truncator(option).chars(LONGEST_OPTION)}” won {how}"
 
 
@@ -167,20 +169,25 @@ class CallRow:
     further_answers: int
 
 
-def rows_of(ids: list[int]) -> list[CallRow]:
+def rows_of(ids: list[int], *, by: User) -> list[CallRow]:
     """Returns the list's rows. A call can hold hundreds of answers and verdicts, and only one of each is read."""
     counted = Func("answers", function="jsonb_array_length", output_field=IntegerField())
     calls = Call.objects.select_related("agent").defer("answers").annotate(first=F("answers__0"), count=counted)
     listed = list(calls.filter(pk__in=ids).order_by("-created_at", "-pk"))
     verdicts = _leading_verdicts({call.pk: call.first["id"] if call.first else "" for call in listed})
+    # A yes, a no and a score's level are stored as they are, so only a choice needs its request.
+    choices = [call for call in listed if call.first and call.first["type"] == Choice.kind]
+    unnamed = [call.pk for call in choices if is_by_position([call.first])]
+    names = read_names(unnamed, by=by, through="the ledger's list")
     rows = []
     for call in listed:
         choice, probability = "", None
         if verdict := verdicts.get(call.pk):
             choice, probability = verdict.choice, verdict.probability
         elif call.first:
-            choice = call.first["choice"] or ""
-            probability = dict(call.first["probabilities"]).get(choice)
+            first = names[call.pk].restore(call.first) if call.pk in names else call.first
+            choice = first["choice"] or ""
+            probability = dict(first["probabilities"]).get(choice)
         badge = badge_of(call, [verdict] if verdict else [])
         rows.append(CallRow(call, badge, verdict, choice, probability, max(0, call.count - 1)))
     return rows

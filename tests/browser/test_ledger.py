@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from tests.agents.ledger.calls import judge, row
 from tests.decisions.asking import ask
 from tests.support.browser import sign_in
+from tests.support.layout import layout_faults
 
 
 @pytest.fixture
@@ -25,6 +26,7 @@ def test_an_auditor_finds_a_call_and_opens_it(call, agent, auditor, page):
     page.get_by_role("link", name="Newest").click()
     expect(page.locator("tbody tr")).to_have_count(50)
 
+    assert layout_faults(page, sizes=[(390, 844)], may_scroll="pre") == []
     page.get_by_label("Agent").select_option("Mesh")
     page.get_by_label("Request id").fill("req_7")
     page.get_by_role("button", name="Filter").click()
@@ -36,6 +38,8 @@ def test_an_auditor_finds_a_call_and_opens_it(call, agent, auditor, page):
     page.get_by_role("link", name=str(call.pk), exact=True).click()
     expect(page.locator(".sentence")).to_contain_text("“reply” won at 0.82, reaching the threshold of 0.50")
     expect(page.locator(".bar")).to_have_count(3)
+    assert layout_faults(page) == []
+    expect(page.locator("header time")).not_to_contain_text("UTC")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_label("Request", exact=True).get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()

@@ -27,7 +27,7 @@ else:
 
 
 class LedgerSite(admin.AdminSite):
-    """An admin site that anyone with a role may read. Signing in and out are Meshsite's own pages."""
+    """An admin site that auditors and operators may read. Signing in and out are Meshsite's own pages."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class LedgerSite(admin.AdminSite):
         @wraps(view)
         def guarded(request: HttpRequest, **arguments: Any) -> Any:
             if not self.has_permission(request):
-                raise PermissionDenied("The ledger is open to people with a role on an agent.")
+                raise PermissionDenied("The ledger is open to auditors and operators.")
             return view(request, **arguments)
 
         return never_cache(require_safe(guarded))
@@ -78,7 +78,7 @@ class CallAdmin(CallModelAdmin):
         page = listing.page_of(
             form.selection(), older_than=form.cleaned_data["before"], newer_than=form.cleaned_data["after"]
         )
-        context = {"form": form, "page": page, "rows": summary.rows_of(page.ids)}
+        context = {"form": form, "page": page, "rows": summary.rows_of(page.ids, by=cast(User, request.user))}
         return render(request, "admin/ledger/calls.html", context)
 
     def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
@@ -87,14 +87,16 @@ class CallAdmin(CallModelAdmin):
         form = FilterForm(request.GET, agents_for(request.user))
         if not form.is_valid():
             return render(request, "admin/ledger/calls.html", {"form": form}, status=400)
-        return exports.FORMATS[extension](form.selection().calls())
+        return exports.FORMATS[extension](form.selection().calls(), cast(User, request.user))
 
     def usage_view(self, request: HttpRequest) -> HttpResponse:
         form = UsageForm(request.GET, agents_for(request.user))
         if not form.is_valid():
             return render(request, "admin/ledger/usage.html", {"form": form}, status=400)
-        overview = usage.overview_of(form.selection())
-        context = {"form": form, "overview": overview, "charts": usage.usage_charts(overview, form.ledger_url)}
+        selection = form.selection()
+        overview = usage.overview_of(selection)
+        charts = usage.usage_charts(overview, form.ledger_url)
+        context = {"form": form, "selection": selection, "overview": overview, "charts": charts}
         return render(request, "admin/ledger/usage.html", context)
 
     def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:

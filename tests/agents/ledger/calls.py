@@ -1,5 +1,8 @@
 """Calls for the ledger's tests: asked through the door, or written straight onto the ledger."""
 
+import html
+import re
+
 from django.urls import reverse
 from django.utils import timezone
 
@@ -21,3 +24,8 @@ def judge(call, **fields):
 
 def page_of(call, user):
     return signed_in(user).get(reverse("admin:decisions_call_change", args=[call.pk]))
+
+
+def link(page, words):
+    """The address of the page's first link whose text begins with these words."""
+    return html.unescape(re.search(rf'<a href="([^"]*)"[^>]*>{re.escape(words)}', page.text)[1])

@@ -40,7 +40,12 @@ def classifier(assistant, provider):
         (
             {"question": "s12", "choice": "yes", "probability": 0.499, "accepted": False},
             "below threshold",
-            "“s12” came to 0.50, just below the threshold of 0.50;",
+            "“s12” came to 0.499, below the threshold of 0.50;",
+        ),
+        (
+            {"threshold": 0.104, "probability": 0.1042},
+            "accepted",
+            "“reply” won at 0.104, reaching the threshold of 0.104;",
         ),
         (
             {"threshold": 0.99, "accepted": False, "shadow": True, "followed": "if on: waited"},
@@ -94,7 +99,7 @@ def test_names_from_outside_show_while_the_request_is_kept_and_not_after(agent, 
     pruned = page_of(call, auditor).text
     assert "gout" not in pruned
     assert "“#1” won at 0.96" in pruned
-    assert f"Pruned on {Call.objects.get().pruned_at.day} " in pruned
+    assert f'Pruned on <time datetime="{Call.objects.get().pruned_at.isoformat()}"' in pruned
     assert call.request_sha256 in pruned
 
 

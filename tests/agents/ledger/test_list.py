@@ -93,7 +93,9 @@ def test_another_agents_calls_and_filter_choices_are_not_shown(auditor):
     assert client.get(LEDGER, {"agent": "private"}).status_code == 400
 
 
-@pytest.mark.parametrize("query", ["since=soon", "before=9", "q=%00", "since=2026-02-01&until=2026-01-01"])
+@pytest.mark.parametrize(
+    "query", ["since=soon", "before=9", "cause=replay", "q=%00", "since=2026-02-01&until=2026-01-01"]
+)
 def test_a_bad_filter_is_named(auditor, query):
     page = signed_in(auditor).get(f"{LEDGER}?{query}")
     assert page.status_code == 400
@@ -119,3 +121,33 @@ def test_not_even_an_administrator_can_change_anything_there(agent, administrato
     assert client.post(f"{LEDGER}{call.pk}/change/", {"purpose": "other"}).status_code == 405
     assert client.post(LEDGER, {"action": "delete_selected", "_selected_action": call.pk}).status_code == 405
     assert Call.objects.get().purpose == "finder"
+
+
+def test_the_outcome_filter_selects_by_each_badge_that_the_list_shows(agent, auditor):
+    first = [{"id": "next", "type": "noul", "choice": "yes", "probabilities": [["yes", 0.7], ["no", 0.3]]}]
+    short, despite_another, by_another, without_figure = (row(agent, answers=first) for _ in range(4))
+    judge(short, probability=0.4, accepted=False)
+    judge(despite_another, question="s1")
+    judge(despite_another, probability=0.4, accepted=False)
+    judge(by_another, question="s1", probability=0.4, accepted=False)
+    judge(by_another, question="s2")
+    judge(without_figure, probability=None, accepted=False)
+    interrupted = row(agent, outcome="failed", error_kind="interrupted")
+    judge(interrupted, probability=None, accepted=False)
+    row(agent)
+    expected = {
+        "accepted": [by_another],
+        "below threshold": [despite_another, short],
+        "not accepted": [without_figure],
+        "interrupted": [interrupted],
+    }
+    for words, calls in expected.items():
+        rows = signed_in(auditor).get(LEDGER, {"outcome": words}).context["rows"]
+        assert [(line.call, line.badge.words) for line in rows] == [(call, words) for call in calls]
+
+
+def test_a_near_miss_and_a_small_cost_keep_their_digits(agent, auditor):
+    judge(row(agent, cost="0.0149"), probability=0.6496, threshold=0.65, accepted=False)
+    page = signed_in(auditor).get(LEDGER).text
+    assert ">0.6496<" in page
+    assert "$0.0149" in page

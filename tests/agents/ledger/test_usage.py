@@ -1,12 +1,13 @@
 from datetime import timedelta
 from decimal import Decimal
 
+import pytest
 from django.utils import timezone
 
 from agents.conversations.models import TextUsage
 from agents.models import Agent
 from agents.web.charts import Point, column_chart
-from tests.agents.ledger.calls import LEDGER, row
+from tests.agents.ledger.calls import LEDGER, link, row
 from tests.support.cast import signed_in
 
 USAGE = f"{LEDGER}usage/"
@@ -47,3 +48,26 @@ def test_a_chart_has_a_round_scale_on_which_one_in_thousands_shows():
     chart = column_chart("Calls", [Point("a", 0), Point("b", 1), Point("c", 3000)])
     assert chart.ticks == {0: "4,000", 50: "2,000", 100: "0"}
     assert [column.solid.height for column in chart.columns] == [0, 1.5, 75]
+
+
+def test_usage_keeps_the_lists_filters_and_hands_them_back(agent, assistant, auditor):
+    day = timezone.now() - timedelta(days=100)
+    wanted = {"outcome": "failed", "requested_model": "kev", "created_at": day}
+    row(agent, **wanted)
+    row(assistant, **wanted)
+    for other in ({"outcome": "answered"}, {"requested_model": "jev"}, {"created_at": timezone.now()}):
+        row(agent, **wanted | other)
+    client = signed_in(auditor)
+    filters = {"agent": agent.slug, "outcome": "failed", "model": "kev", "since": day.date(), "until": day.date()}
+    usage = client.get(link(client.get(LEDGER, filters), "Usage"))
+    assert usage.context["overview"].total.calls == 1
+    for url in (link(usage, "Calls"), usage.context["form"].ledger_url(day.date())):
+        assert len(client.get(url).context["rows"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "days"),
+    [("days=30", 30), ("days=", 30), ("days=14", 14), ("since=2000-01-01", 366), ("until=0001-01-02", 2)],
+)
+def test_any_period_of_up_to_a_year_opens(auditor, query, days):
+    assert len(signed_in(auditor).get(f"{USAGE}?{query}").context["overview"].by_day) == days
