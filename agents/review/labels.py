@@ -66,15 +66,17 @@ def marks_of(verdict_ids: Iterable[int]) -> dict[int, bool]:
     return {pk: options[case] == YES for pk, case in cases.items() if case in options}
 
 
-def waiting(subject: Subject, agents: QuerySet[Agent], lane: Via) -> QuerySet[Verdict]:
+def waiting(subject: Subject, agents: QuerySet[Agent], lane: Via, model: str | None = None) -> QuerySet[Verdict]:
     """
-    Returns the decisions in a lane, in the order of review.
+    Returns the decisions in a lane, in the order of review. With `model`, only those that it answered.
 
     The random sample goes by a hash of each case's name. It passes over none, not even one that was labelled in
     another lane, so wherever a reviewer stops, and whatever else they reviewed first, it is a fair draw.
     """
     # Without its body a decision cannot be judged, and a screened one was never read by the model.
     readable = subject.verdicts(agents).filter(call__pruned_at=None, screened=False).alias(case=CASE_OF_VERDICT)
+    if model is not None:
+        readable = readable.filter(call__served_model=model)
     labels = Label.objects.filter(case=OuterRef("case"))
     if lane == Via.SAMPLE:
         return readable.filter(~Exists(labels.filter(via=Via.SAMPLE))).order_by(MD5("case"))
@@ -82,9 +84,9 @@ def waiting(subject: Subject, agents: QuerySet[Agent], lane: Via) -> QuerySet[Ve
     return readable.filter(hard, ~Exists(labels)).order_by("-id")
 
 
-def backlog(subject: Subject, agents: QuerySet[Agent]) -> dict[Via, str]:
+def backlog(subject: Subject, agents: QuerySet[Agent], model: str) -> dict[Via, str]:
     """Counts the decisions in each lane, no further than anyone would review in a sitting."""
-    counts = {lane: waiting(subject, agents, lane).order_by()[: MOST_COUNTED + 1].count() for lane in LANES}
+    counts = {lane: waiting(subject, agents, lane, model).order_by()[: MOST_COUNTED + 1].count() for lane in LANES}
     return {lane: f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count) for lane, count in counts.items()}
 
 

@@ -1,6 +1,6 @@
 """Labels, replays, and the record of which calls repeat another's text."""
 
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 
 from agents.background.jobs import Job
@@ -70,6 +70,15 @@ class Replay(Resumable):
     @property
     def job(self) -> Job:
         return Job("audit.carry_out_replay", {"replay_id": self.pk}, lock=f"replay.{self.pk}")
+
+    @transaction.atomic
+    def resume(self) -> None:
+        """Queues the replay again, with the calls that failed. Those reopen even one that had finished."""
+        failed = self.items.filter(state=ReplayItem.State.FAILED)
+        finished = Replay.objects.filter(models.Exists(failed), pk=self.pk, status=self.Status.FINISHED)
+        finished.update(status=self.Status.FAILED)
+        super().resume()
+        failed.update(state=ReplayItem.State.WAITING, reason="")
 
 
 class ReplayItem(models.Model):

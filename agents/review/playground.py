@@ -46,14 +46,16 @@ class FormDraft:
     is_json = False
 
     def read(self) -> Asked:
-        """Returns the request, without the blank rows. Raises InvalidRequest."""
+        """Returns the request, without the blank rows. Raises InvalidRequest, worded for the form and not for JSON."""
         questions: dict[str, Any] = {}
         for position, row in enumerate(self.rows, 1):
             if row.blank:
                 continue
             if (name := row.name.strip() or f"q{position}") in questions:
-                raise InvalidRequest(("questions", name), "is given twice")
-            questions[name] = _document(row, name)
+                raise InvalidRequest((f"The id “{name}”",), "is given twice")
+            questions[name] = _document(row, f"Question {position}")
+        if not questions:
+            raise InvalidRequest((), "needs at least one question")
         return read_request({"state": _state(self.state), "questions": questions})
 
 
@@ -111,23 +113,29 @@ def _state(text: str) -> Any:
         return parse_json(text)
     except InvalidRequest as error:
         if start[1:].lstrip().startswith(('"', "{")):
-            raise InvalidRequest(("state", *error.path), error.reason) from None
+            where = f"“{error.path[-1]}” in the state" if error.path else "The state"
+            raise InvalidRequest((where,), error.reason) from None
         return text
 
 
-def _document(row: QuestionRow, name: str) -> dict[str, Any]:
+def _document(row: QuestionRow, which: str) -> dict[str, Any]:
+    """Returns a row as a System One question. `which` names the row in an error."""
     lines = [line.strip() for line in row.options.split("\n") if line.strip()]
     document: dict[str, Any] = {"type": row.kind, "instructions": row.instructions.strip() or None}
+    if not lines and row.kind != YesNo.kind:
+        raise InvalidRequest((which,), "needs its options, one to a line")
     if row.kind == Score.kind:
         return document | {"criteria": lines}
     parts = [(line + " ").partition(": ") for line in lines]
     options = {option.strip(): meaning.strip() or None for option, _, meaning in parts}
     if len(options) != len(lines):
-        raise InvalidRequest(("questions", name), "has the same option twice")
+        raise InvalidRequest((which,), "has the same option twice")
     if row.kind != YesNo.kind:
         return document | {"criteria": options}
     if {option.lower() for option in options} - SIDES.keys():
-        raise InvalidRequest(("questions", name), "has options other than yes and no; make it a choice")
+        raise InvalidRequest((which,), "has options other than yes and no; make it a choice")
+    if not (document["instructions"] or any(options.values())):
+        raise InvalidRequest((which,), "has options, but asks nothing")
     return document | {"criteria": {SIDES[option.lower()]: meaning for option, meaning in options.items()}}
 
 
@@ -152,18 +160,26 @@ class Shift:
     changed_its_choice: bool
 
 
-async def ask_draft(user: User, agent: Agent, asked: Asked, *, opened: Call | None, both_orders: bool) -> list[Call]:
-    """Asks once or, for `both_orders`, twice. `opened` is the call that the text came from. Raises DecisionError."""
+async def ask_draft(
+    user: User, agent: Agent, asked: Asked, *, opened: Call | None, lender: Call | None, both_orders: bool
+) -> list[Call]:
+    """
+    Asks once or, for `both_orders`, twice. Raises DecisionError.
+
+    `opened` is the call that the page showed, and `lender` the one whose text the request repeats, if any.
+    """
     route, cause = await route_for(agent.asker, patient=True), Cause("user", user.pk)
-    send = partial(ask_with_copy, agent.asker, purpose=PLAYGROUND, cause=cause, route=route, foreign_names=True)
+    send = partial(
+        ask_with_copy, agent.asker, copy_of=lender, purpose=PLAYGROUND, cause=cause, route=route, foreign_names=True
+    )
     if not both_orders:
-        return [await send(asked, copy_of=opened)]
+        return [await send(asked)]
     # Only the playground's own answer is reused. Another call may have been served by an older model, whose answer
     # would be taken for an effect of order.
-    same = (PLAYGROUND, Outcome.ANSWERED, digest_of(route, asked))
-    reusable = opened if opened and (opened.purpose, opened.outcome, opened.request_sha256) == same else None
-    first = reusable or await send(asked, copy_of=opened)
-    return [first, await send(reordered(asked), copy_of=first)]
+    same = (agent.pk, PLAYGROUND, Outcome.ANSWERED, digest_of(route, asked))
+    if opened and (opened.agent_id, opened.purpose, opened.outcome, opened.request_sha256) == same:
+        return [opened, await send(reordered(asked))]
+    return [await send(asked), await send(reordered(asked))]
 
 
 def reordered(asked: Asked) -> Asked:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agents.review.statistics import Bin, Interval, OperatingPoint
 from agents.review.whatif import BANDS, Band
 from agents.web.charts import THINNEST
+from agents.web.figures import exact
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def precision_plot(curve: Sequence[OperatingPoint], today: OperatingPoint | None
     for point in reversed(curve):
         marked = today is not None and point.precision.count == today.precision.count
         words = f"At {point.threshold:.2f}: coverage {point.coverage.value:.0%}; precision"
-        label = f"now {today.threshold:.2f}" if today and marked else ""
+        label = f"now {exact(today.threshold)}" if today and marked else ""
         dots.append(_dot(point.coverage.value, point.precision, words, label=label, marked=marked))
     return Plot("Precision against coverage", "Share of decisions acted on", "Share of actions right", dots, True)
 
@@ -85,5 +86,5 @@ def band_columns(bands: Sequence[Band]) -> list[BandColumn]:
 
 def _dot(x: float, estimate: Interval, words: str, *, label: str, marked: bool = False) -> Dot:
     y, top, bottom = (round(100 - 100 * value, 2) for value in (estimate.value, estimate.high, estimate.low))
-    words = f"{words} {estimate.value:.0%} ({estimate.low:.0%} to {estimate.high:.0%}) of {estimate.count:,}"
+    words = f"{words} {estimate.value:.0%} ({estimate.in_percent}) of {estimate.count:,}"
     return Dot(round(100 * x, 2), y, top, bottom, words, label, marked)

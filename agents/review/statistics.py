@@ -29,6 +29,11 @@ class Interval:
     high: float
     count: int
 
+    @property
+    def in_percent(self) -> str:
+        """The ends, rounded outwards, so that an interval never seems to meet a target that it misses."""
+        return f"{math.floor(round(100 * self.low, 9))} to {math.ceil(round(100 * self.high, 9))}%"
+
 
 @dataclass(frozen=True)
 class Bin:

@@ -1,19 +1,38 @@
+"""Review's addresses. All are for auditors and operators, and each view checks the agent that it concerns."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpResponse
 from django.urls import path
 
+from agents.access import SignedInRequest, require_role
 from agents.review.views import labelling, playground, replays, thresholds
 
-urlpatterns = [
-    path("playground/", playground.playground_page, name="playground"),
-    path("review/", labelling.overview, name="review"),
-    path("review/decisions/<int:id>/mark/", labelling.mark, name="review-mark"),
-    path("review/calls/<int:id>/text/", labelling.text, name="review-text"),
-    path("review/replays/", replays.replays, name="replays"),
-    path("review/replays/<int:id>/", replays.replay_page, name="replay"),
-    path("review/replays/<int:id>/cancel/", replays.cancel, name="replay-cancel"),
-    path("review/replays/<int:id>/resume/", replays.resume, name="replay-resume"),
-    path("review/<slug:key>/", thresholds.calibration, name="review-calibration"),
-    path("review/<slug:key>/queue/", labelling.queue, name="review-queue"),
-    path("review/<slug:key>/labels/", labelling.labels, name="review-labels"),
-    path("review/<slug:key>/what-if/", thresholds.try_threshold, name="review-what-if"),
-    path("review/<slug:key>/threshold/", thresholds.apply_threshold, name="review-apply"),
+
+def _for_readers(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(request: SignedInRequest, **arguments: Any) -> HttpResponse:
+        require_role(request.user)
+        return view(request, **arguments)
+
+    return guarded
+
+
+PAGES: list[tuple[str, Callable[..., HttpResponse], str]] = [
+    ("playground/", playground.playground_page, "playground"),
+    ("review/", labelling.overview, "review"),
+    ("review/decisions/<int:id>/mark/", labelling.mark, "review-mark"),
+    ("review/calls/<int:id>/text/", labelling.text, "review-text"),
+    ("review/replays/", replays.replays, "replays"),
+    ("review/replays/<int:id>/", replays.replay_page, "replay"),
+    ("review/replays/<int:id>/cancel/", replays.cancel, "replay-cancel"),
+    ("review/replays/<int:id>/resume/", replays.resume, "replay-resume"),
+    ("review/<slug:key>/", thresholds.calibration, "review-calibration"),
+    ("review/<slug:key>/queue/", labelling.queue, "review-queue"),
+    ("review/<slug:key>/labels/", labelling.labels, "review-labels"),
+    ("review/<slug:key>/what-if/", thresholds.try_threshold, "review-what-if"),
+    ("review/<slug:key>/threshold/", thresholds.apply_threshold, "review-apply"),
 ]
+urlpatterns = [path(route, _for_readers(view), name=name) for route, view, name in PAGES]

@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import BooleanField, ExpressionWrapper, F, Min, Q, QuerySet
 
 from agents.subjects import Subject
+from agents.web import figures
 from decisions.models import Verdict
 
 BANDS = 20
@@ -40,6 +41,7 @@ class Band:
 class ChangedDecision:
     """A decision that would have gone the other way."""
 
+    threshold_tried: float
     verdict_id: int
     call_id: int
     question: str
@@ -48,6 +50,12 @@ class ChangedDecision:
     probability: float | None
     threshold_then: float
     would_act: bool
+
+    @property
+    def written(self) -> str:
+        """The probability, with the digits that it takes to read on the right side of both thresholds."""
+        thresholds = (self.threshold_then, self.threshold_tried)
+        return max((figures.probability(self.probability, threshold) for threshold in thresholds), key=len)
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,7 @@ def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, 
 
     changed = decisions.exclude(acted=F("would_act")).order_by("-decision")
     page = changed.filter(decision__lt=before) if before else changed
-    # In the order of ChangedDecision's fields. Where a decision has several verdicts, the least value stands for all.
+    # In the order of ChangedDecision's later fields. Of a decision's several verdicts, the least value stands for all.
     details = ("id", "call", "question", "choice", "call__created_at", "probability", "threshold")
     rows = page.values_list("decision", *(Min(name) for name in details), "would_act")
     found = list(rows[: PAGE_SIZE + 1])
@@ -89,7 +97,7 @@ def what_if(subject: Subject, verdicts: QuerySet[Verdict], threshold: float, *, 
         would_act=sum(band.still_acted + band.now_acted for band in bands),
         now_acted=sum(band.now_acted for band in bands),
         now_held=sum(band.now_held for band in bands),
-        examples=[ChangedDecision(*row[1:]) for row in found[:PAGE_SIZE]],
+        examples=[ChangedDecision(threshold, *row[1:]) for row in found[:PAGE_SIZE]],
         next_page=found[PAGE_SIZE - 1][0] if len(found) > PAGE_SIZE else None,
     )
 

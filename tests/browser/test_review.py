@@ -1,11 +1,16 @@
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 from agents.conversations.models import Commitment, Conversation, Message
 from agents.conversations.thread import say
 from agents.models import Agent, Event
 from agents.review.models import Label, Replay
+from tests.agents.review.records import captured
 from tests.support.browser import sign_in
 from tests.support.installation import eventually
+from tests.support.layout import layout_faults
 
 # The model is right whenever it gives 0.88, which the default threshold of 0.95 would waste.
 SAID = {"Task": 0.88, "Hint": 0.6, "Chat": 0.1}
@@ -63,15 +68,70 @@ def test_from_shadow_capture_through_labels_and_a_threshold_to_turning_it_on(
     assert Label.objects.filter(author="ada", via="sample").count() == 30
 
 
-def test_a_playground_call_is_replayed_by_the_worker(page, worker, decision_model, operator):
+def test_the_playground_and_a_replay_each_send_once(page, worker, decision_model, operator):
     sign_in(page, operator)
     page.get_by_role("link", name="Playground").click()
-    page.get_by_role("button", name="Ask with the options reordered").click()
+    page.get_by_role("button", name="Ask with the options reordered").dblclick(delay=40)
     expect(page.get_by_text("It moved by 0.94")).to_be_visible()
+    page.get_by_role("button", name="Edit as JSON").click()
+    expect(page.get_by_role("button", name="Edit as a form")).to_be_focused()
+    expect(page.get_by_text("It moved by 0.94")).to_be_visible()
+    assert layout_faults(page) == []
+    page.reload()
+    assert len(decision_model.posts) == 2
 
     page.goto("/review/replays/")
     page.get_by_role("button", name="Estimate").click()
     expect(page.get_by_text("The full text of 2 calls")).to_be_visible()
-    page.get_by_role("button", name="Send to Self-hosted").click()
+    assert layout_faults(page) == []
+    send = page.get_by_role("button", name="Send to Self-hosted")
+    # As if its reply had been lost, the same form has already reached the server.
+    send.evaluate("async ({ form }) => { await fetch(form.action, { method: 'POST', body: new FormData(form) }) }")
+    send.dblclick(delay=40)
     expect(page.get_by_role("region", name="Comparison")).to_contain_text("100%")
-    assert Replay.objects.get().status == "finished"
+    assert layout_faults(page) == []
+    assert (Replay.objects.get().status, len(decision_model.posts)) == ("finished", 4)
+
+
+@pytest.fixture
+def three_tasks(assistant, decision_model):
+    decision_model.judge = lambda *asked: 0.88
+    for n in range(3):
+        captured(assistant, f"Task {n}")
+
+
+def test_labelling_and_what_if_survive_double_clicks_back_and_a_phone(three_tasks, page, operator):
+    sign_in(page, operator)
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto("/review/")
+    assert layout_faults(page, may_scroll="pre") == []
+    page.get_by_role("link", name="Label Task capture").click()
+    page.get_by_role("button", name="yes").dblclick(delay=250)
+    expect(page.get_by_text("1 so far")).to_be_attached()
+    expect(page.locator(".case")).to_be_focused()
+    assert layout_faults(page) == []
+    page.get_by_role("link", name="Change it").click()
+    page.get_by_role("button", name="no", exact=True).click()
+    expect(page.get_by_text("Last one: you said no")).to_be_visible()
+    waiting = page.locator(".case").get_attribute("data-verdict")
+    page.reload()
+    expect(page.locator(".case")).to_have_attribute("data-verdict", waiting)
+    assert [label.option for label in Label.objects.all()] == ["yes", "no"]
+
+    page.get_by_role("link", name="What if").click()
+    page.get_by_role("slider", name="Threshold").fill("0.55")
+    tried = page.get_by_text("At 0.55, 3 of 3 recent decisions")
+    expect(tried).to_be_visible()
+    assert layout_faults(page, sizes=[(390, 844)], may_scroll="pre") == []
+    for name, value in (("Period", "7"), ("For a precision of at least", "80")):
+        with page.expect_navigation(url=re.compile(f"={value}")):
+            page.get_by_label(name).select_option(value)
+        expect(tried).to_be_visible()
+    page.get_by_role("slider", name="Threshold").fill("0.6")
+    expect(page).to_have_url(re.compile("threshold=0.6"))
+    page.locator("#examples a").first.click()
+    expect(page.get_by_role("heading", name="Request")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Task capture")).to_be_visible()
+    expect(page.get_by_role("slider", name="Threshold")).to_have_value("0.6")
+    expect(page.get_by_label("Period")).to_have_value("7")

@@ -39,6 +39,7 @@ RULES = {
     "read": "in 404 404 ok ok ok",
     "operate": "in 404 404 403 ok ok",
     "read in the admin": "in 403 404 ok ok ok",
+    "operate in review": "in 403 404 403 ok ok",
 }
 TABLE = {
     "open": """
@@ -52,14 +53,14 @@ TABLE = {
         GET /api/openapi.json; GET /settings/tokens/; POST /settings/tokens/; POST /settings/tokens/{token}/revoke/
         GET /settings/password/; POST /settings/password/; GET /api/agents
         GET /conversations/; GET /conversations/memories/; GET /conversations/commitments/; GET /conversations/dreams/
-        GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
-        GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
     """,
     "any role": """
         GET /settings/models/; GET /settings/models/built-in/; GET /settings/agents/; GET /settings/thresholds/
         GET /finders/; GET /api/finders; GET /api/finders/actions; GET /api/settings/decision
         GET /admin/; GET /admin/decisions/call/; GET /admin/decisions/call/usage/
         GET /admin/decisions/call/export.csv
+        GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
+        GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
     """,
     "any operator": """
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
@@ -83,9 +84,11 @@ TABLE = {
         GET /conversations/memories/{memory}/; GET /conversations/commitments/{commitment}/
         GET /conversations/dreams/{dream}/; GET {api}/conversations; GET {api}/conversations/{chat}
         GET {api}/conversations/{chat}/messages; GET {api}/conversations/{chat}/messages/{message}
+    """,
+    "read in the admin": """
+        GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
         GET /review/calls/{call}/text/; GET /review/replays/{replay}/; GET /playground/?call={call}
     """,
-    "read in the admin": "GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/",
     "operate": """
         POST /settings/agents/{slug}/; PATCH {api}; POST {api}/v1/systemone; GET {api}/v1/models
         POST /runs/{run}/cancel/; POST /runs/{run}/resume/; POST /runs/{run}/delete/; GET /runs/{run}/share/
@@ -96,6 +99,8 @@ TABLE = {
         POST /conversations/memories/{memory}/ask/; POST /conversations/commitments/{commitment}/
         POST /conversations/dreams/{dream}/; POST {api}/conversations; DELETE {api}/conversations/{chat}
         POST {api}/conversations/{chat}/messages; POST {api}/heartbeat
+    """,
+    "operate in review": """
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
     """,

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from statistics import median
 
+from agents.ledger.names import Names
 from agents.review.labels import CANNOT_TELL, current_labels
 from agents.review.models import Replay, ReplayItem
 from agents.review.statistics import Interval, proportion
@@ -25,10 +26,19 @@ class Pair:
     recorded: Conclusion
     replayed: Conclusion
     verdict_id: int | None = None
+    threshold: float | None = None
 
     @property
     def differs(self) -> bool:
         return (self.recorded.choice, self.recorded.acts) != (self.replayed.choice, self.replayed.acts)
+
+    def named(self, names: Names) -> "Pair":
+        """Returns the pair with an outside client's names in place of positions."""
+        recorded, replayed = (
+            replace(said, choice=said.choice and names.option(self.question, said.choice))
+            for said in (self.recorded, self.replayed)
+        )
+        return replace(self, question=names.question(self.question), recorded=recorded, replayed=replayed)
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,9 @@ def _pairs(item: ReplayItem) -> list[Pair]:
             behind = kind.questions_behind(verdict)
             answers = [replayed.pop(name) for name in behind if name in replayed]
             if answers and len(answers) == len(behind):
-                judged.append(Pair(item, verdict.question, *kind.compare(verdict, answers), verdict.pk))
+                judged.append(
+                    Pair(item, verdict.question, *kind.compare(verdict, answers), verdict.pk, verdict.threshold)
+                )
     return [Pair(item, name, _unjudged(recorded[name]), _unjudged(new)) for name, new in replayed.items()] + judged
 
 

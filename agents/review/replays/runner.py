@@ -9,6 +9,7 @@ from django.db import transaction
 
 from agents.background.lease import Lease
 from agents.background.models import WrongStatus
+from agents.ledger.names import is_by_position
 from agents.models import Agent, Event
 from agents.review.copies import REPLAY, ask_with_copy, asked_in
 from agents.review.models import Replay, ReplayItem
@@ -56,7 +57,8 @@ def resume_replay(replay: Replay, *, by: User) -> None:
 
 async def replay_waiting_items(lease: Lease[Replay]) -> None:
     """Replays each call that is still waiting, and ends the replay. What it raises is for the lease to deal with."""
-    waiting = ReplayItem.objects.filter(replay=lease.row, state=State.WAITING)
+    # One that has failed before has a call, and goes last, so that a few that always fail cannot hold up the rest.
+    waiting = ReplayItem.objects.filter(replay=lease.row, state=State.WAITING).order_by("calls", "pk")
     failures = 0
     while item := await in_db_thread(waiting.select_related("original", "replay__agent").first)():
         await _replay(lease, item, await _agreed_route(item.replay))
@@ -65,7 +67,16 @@ async def replay_waiting_items(lease: Lease[Replay]) -> None:
         if failures == FAILURES_IN_A_ROW:
             await in_db_thread(lease.fail)(f"{failures} calls in a row failed. {item.reason}")
             return
-    await in_db_thread(lease.set)(status=Replay.Status.FINISHED)
+    await in_db_thread(_end)(lease)
+
+
+def _end(lease: Lease[Replay]) -> None:
+    items = lease.row.items
+    failed = items.filter(state=State.FAILED).last()
+    if failed and not items.filter(state=State.ANSWERED).exists():
+        lease.fail(f"No call was answered. {failed.reason}")
+    else:
+        lease.set(status=Replay.Status.FINISHED)
 
 
 async def _agreed_route(replay: Replay) -> Route:
@@ -86,7 +97,7 @@ async def _replay(lease: Lease[Replay], item: ReplayItem, route: Route) -> None:
         item.state = State.SKIPPED
         item.reason = "It is past this source's limits, however it is split." if asked else "Its body had been pruned."
         return
-    by_position = any(answer["id"].startswith("#") for answer in item.original.answers)
+    by_position = is_by_position(item.original.answers)
     send = partial(ask_with_copy, purpose=REPLAY, cause=item.replay.cause, route=route, foreign_names=by_position)
     calls: list[Call] = []
     for piece in pieces:

@@ -3,7 +3,7 @@
 from django import forms
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import F
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -27,11 +27,10 @@ def overview(request: SignedInRequest) -> HttpResponse:
     agents = agents_for(request.user)
     rows, unused = [], []
     for subject in all_subjects().values():
-        current = current_labels(subject=subject.key, verdict__call__agent__in=agents)
-        by_sampled = dict(current.values_list("sampled").annotate(Count("id")).order_by())
-        if by_sampled or subject.verdicts(agents).exists():
-            counts = {"sampled": by_sampled.get(True, 0), "chosen": by_sampled.get(False, 0)}
-            rows.append({"subject": subject, "waiting": backlog(subject, agents), **counts})
+        scope = Scope(request, subject, agents)
+        counts = vars(scope.label_counts)
+        if any(counts.values()) or subject.verdicts(agents).exists():
+            rows.append({"subject": subject, "waiting": backlog(subject, agents, scope.model), **counts})
         else:
             unused.append(subject)
     return render(request, "review/overview.html", {"rows": rows, "unused": unused, "tab": "decisions"})
@@ -45,13 +44,12 @@ def queue(request: SignedInRequest, key: str) -> HttpResponse:
         return _save_label(request, Via.PICKED if place["verdict"] else place["lane"])
     # An auditor looks on. Anyone else is shown only what they can label.
     agents = scope.agents.filter(pk__in=agents_for(request.user, Need.OPERATE)) or scope.agents
-    in_lane = waiting(scope.subject, agents, place["lane"]).select_related("call__agent")
+    in_lane = waiting(scope.subject, agents, place["lane"], scope.model).select_related("call__agent")
     verdict = _reviewable(request, place["verdict"]) if place["verdict"] else in_lane.first()
     context = scope.context("queue") | {
         "lane": place["lane"],
         "picked": bool(place["verdict"]),
-        "backlog": backlog(scope.subject, agents),
-        "sampled": current_labels(subject=key, verdict__call__agent__in=scope.agents).filter(sampled=True).count(),
+        "backlog": backlog(scope.subject, agents, scope.model),
         "previous": place["previous"] and _label_on(_reviewable(request, place["previous"])),
     }
     if verdict:
@@ -66,7 +64,8 @@ def queue(request: SignedInRequest, key: str) -> HttpResponse:
 
 def labels(request: SignedInRequest, key: str) -> HttpResponse:
     scope = Scope.of(request, key)
-    every = Label.objects.filter(subject=key, verdict__call__agent__in=scope.agents).select_related("verdict")
+    every = Label.objects.filter(subject=key, verdict__call__agent__in=scope.agents)
+    every = every.select_related("verdict").annotate(pruned_at=F("verdict__call__pruned_at"))
     page = Paginator(every.order_by("-id"), LABELS_A_PAGE).get_page(request.GET.get("page"))
     counting = set(current_labels(pk__in=[label.pk for label in page]).values_list("pk", flat=True))
     return render(request, "review/labels.html", scope.context("labels") | {"page": page, "counting": counting})
@@ -96,10 +95,14 @@ def mark(request: SignedInRequest, id: int) -> HttpResponse:
 def _save_label(request: SignedInRequest, via: Via) -> HttpResponse:
     given = checked(request.POST, verdict=id_field(required=True), option=forms.CharField(required=False, strip=False))
     verdict = _reviewable(request, given["verdict"], Need.OPERATE)
+    onward = request.GET.copy()
+    if verdict.call.pruned_at:
+        # Nobody could read the text again to put a mistake right, so the label stays as it is. The page says so.
+        onward["verdict"] = str(verdict.pk)
+        return redirect(f"{request.path}?{onward.urlencode()}")
     if given["option"] != CANNOT_TELL and given["option"] not in options_of(verdict):
         raise BadRequest("That is none of the question's options.")
     add_label(verdict, given["option"], by=request.user, via=via)
-    onward = request.GET.copy()
     onward.pop("verdict", None)
     onward["previous"] = str(verdict.pk)
     return redirect(f"{request.path}?{onward.urlencode()}")

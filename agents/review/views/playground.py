@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -12,6 +13,7 @@ from agents.configuration.routes import wait_for
 from agents.ledger.bodies import read_body, recover
 from agents.ledger.distributions import distributions_of
 from agents.review import playground
+from agents.review.borrowing import borrows_from, lender_of
 from agents.review.playground import Draft, FormDraft, QuestionRow, ask_draft, reordered, shift_between
 from agents.review.views.scope import checked, id_field
 from decisions.errors import DecisionError
@@ -24,37 +26,55 @@ def playground_page(request: SignedInRequest) -> HttpResponse:
     """Shows an example or, with `?call=`, a recorded call and its answers. Asking redirects to the latter."""
     ids = checked(request.GET, call=id_field(), reordered=id_field())
     opened = _visible(request, ids["call"]) if ids["call"] else None
-    if request.method == "POST":
-        return _submit(request, opened)
-    asked = _read(request, opened) if opened else None
-    if not (opened and asked):
-        return _page(request, playground.EXAMPLE, None, pruned=opened)
     second = _visible(request, ids["reordered"]) if ids["reordered"] else None
-    draft = playground.as_form(asked) or playground.as_json(asked)
-    return _page(request, draft, opened, **_answers(request, opened, asked, second))
+    recorded = _read(request, opened) if opened else None
+    shown: dict[str, Any] = {"pruned": opened}
+    if opened and recorded:
+        shown = {"opened": opened, "lender": lender_of(opened, request.user)}
+        shown |= _answers(request, opened, recorded, second)
+    if request.method == "POST":
+        return _submit(request, shown)
+    draft = (playground.as_form(recorded) or playground.as_json(recorded)) if recorded else playground.EXAMPLE
+    return _page(request, draft, shown)
 
 
-def _submit(request: SignedInRequest, opened: Call | None) -> HttpResponse:
+def _submit(request: SignedInRequest, shown: dict[str, Any]) -> HttpResponse:
+    """Carries out the button that was pressed. `shown` is what the page holds beside the request, and keeps."""
     draft, action = playground.posted(request.POST), request.POST.get("action")
+    if shown.get("pruned"):
+        return _page(request, draft, shown, pruned_since_opened=True)
     if action == "add" and isinstance(draft, FormDraft):
-        return _page(request, replace(draft, rows=[*draft.rows, QuestionRow()]), opened)
+        return _page(request, replace(draft, rows=[*draft.rows, QuestionRow()]), shown)
     try:
         asked = draft.read()
     except InvalidRequest as error:
-        return _page(request, draft, opened, problem=str(error))
+        return _page(request, draft, shown, problem=str(error))
     if action == "json":
-        return _page(request, playground.as_json(asked), opened)
+        return _page(request, playground.as_json(asked), shown)
     if action == "form":
         form = playground.as_form(asked)
-        return _page(request, form or draft, opened, too_rich_for_the_form=form is None)
-    # A call's text stays with its agent, whose people alone may read it.
-    agent = active_agent_for(request.user, opened.agent.slug if opened else request.POST.get("agent", ""))
+        return _page(request, form or draft, shown, too_rich_for_the_form=form is None)
     try:
-        calls = wait_for(lambda: ask_draft(request.user, agent, asked, opened=opened, both_orders=action == "reorder"))
+        calls = _ask(request, asked, shown.get("opened"), shown.get("lender"), both_orders=action == "reorder")
     except DecisionError as error:
-        return _page(request, draft, opened, problem=str(error), failed_call=error.call_id)
+        return _page(request, draft, shown, problem=str(error), failed_call=error.call_id, answers=None)
     query = dict(zip(("call", "reordered"), (call.pk for call in calls), strict=False))
     return redirect(reverse("playground", query=query, fragment="answers"))
+
+
+def _ask(
+    request: SignedInRequest, asked: Asked, opened: Call | None, lender: Call | None, *, both_orders: bool
+) -> list[Call]:
+    chosen = request.POST.get("agent") or (opened.agent.slug if opened else "")
+    if lender and not borrows_from(lender, asked):
+        lender = None
+    # A call's text stays with its agent, whose people alone may read it.
+    agent = active_agent_for(request.user, lender.agent.slug if lender else chosen)
+    if lender and agent.slug != chosen:
+        messages.info(request, f"This repeats text of call {lender.pk}, so it went to that call's agent, {agent.name}.")
+    return wait_for(
+        lambda: ask_draft(request.user, agent, asked, opened=opened, lender=lender, both_orders=both_orders)
+    )
 
 
 def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | None) -> dict[str, Any]:
@@ -73,10 +93,10 @@ def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | 
     }
 
 
-def _page(request: SignedInRequest, draft: Draft, opened: Call | None, **context: Any) -> HttpResponse:
+def _page(request: SignedInRequest, draft: Draft, shown: dict[str, Any], **context: Any) -> HttpResponse:
     agents = agents_for(request.user, Need.OPERATE).filter(archived=False)
-    context |= {"agents": agents.filter(pk=opened.agent_id) if opened else agents, "kinds": playground.QUESTION_TYPES}
-    return render(request, "review/playground.html", context | {"draft": draft, "opened": opened})
+    context |= {"agents": agents, "kinds": playground.QUESTION_TYPES, "draft": draft}
+    return render(request, "review/playground.html", shown | context)
 
 
 def _visible(request: SignedInRequest, pk: int) -> Call:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from agents.access import Need, SignedInRequest, active_agent_for, agent_for, agents_for, is_administrator, may
 from agents.configuration.routes import wait_for
+from agents.ledger.names import Names, is_by_position, read_names
 from agents.review.calibration import ENOUGH_LABELS
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import compare
@@ -42,7 +43,10 @@ def replays(request: SignedInRequest) -> HttpResponse:
             return redirect(start_replay(**given, calls=form.chosen, route=route, by=request.user))
         context |= _estimate(form, route) | {"settings_changed": request.method == "POST"}
     visible = Replay.objects.filter(agent__in=agents_for(request.user)).select_related("agent").order_by("-id")
-    page = Paginator(visible.annotate(size=Count("items")), ROWS_A_PAGE).get_page(request.GET.get("page"))
+    counted = visible.annotate(
+        size=Count("items"), failed=Count("items", filter=Q(items__state=ReplayItem.State.FAILED))
+    )
+    page = Paginator(counted, ROWS_A_PAGE).get_page(request.GET.get("page"))
     return render(request, "review/replays.html", context | {"page": page})
 
 
@@ -110,9 +114,13 @@ def _results(request: SignedInRequest, replay: Replay) -> dict[str, Any]:
     comparison = compare(replay)
     unanswered = replay.items.exclude(reason="").values("state", "reason").annotate(count=Count("id"))
     on_the_ledger = Call.objects.filter(cause_kind=replay.cause.kind, cause_id=replay.pk)
+    page = Paginator(comparison.disagreements, ROWS_A_PAGE).get_page(request.GET.get("page"))
+    unnamed = [pair.item.original_id for pair, _ in page if is_by_position(pair.item.original.answers)]
+    names = read_names(unnamed, by=request.user, through="a replay's page")
     return {
         "comparison": comparison,
-        "page": Paginator(comparison.disagreements, ROWS_A_PAGE).get_page(request.GET.get("page")),
+        "page": page,
+        "rows": [(pair, pair.named(names.get(pair.item.original_id, Names())), label) for pair, label in page],
         "unanswered": unanswered.order_by("-count"),
         "spent": on_the_ledger.aggregate(calls=Count("id"), cost=Sum("cost")),
         "subjects": all_subjects(),

@@ -1,5 +1,6 @@
 """Reads a review page's address: which subject, agents and served model it is about, and its other values."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -7,11 +8,12 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
-from django.db.models import Max, Min, QuerySet
+from django.db.models import Count, Max, Min, QuerySet
 from django.http import QueryDict
 
 from agents.access import SignedInRequest, agent_for, agents_for
 from agents.models import Agent
+from agents.review.labels import current_labels
 from agents.review.subjects import subject_named
 from agents.subjects import Subject
 
@@ -26,6 +28,15 @@ class ModelInService:
     served: str
     first: datetime
     last: datetime
+
+
+@dataclass(frozen=True)
+class LabelCounts:
+    """How many labels a served model has from the random sample and from elsewhere, and how many each other has."""
+
+    sampled: int
+    chosen: int
+    on_other_models: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -54,11 +65,26 @@ class Scope:
     def model_names(self) -> list[str]:
         return list(dict.fromkeys(model.served for model in self.models))
 
-    @property
+    @cached_property
     def model(self) -> str:
         """The served model that was asked for, else the one that answered last."""
         wanted = self.request.GET.get("model")
-        return wanted if wanted in self.model_names else next(iter(self.model_names), "")
+        if wanted is not None and wanted in self.model_names:
+            return wanted
+        latest = self.subject.calls(self.agents).order_by("-created_at")
+        return latest.values_list("served_model", flat=True).first() or ""
+
+    @cached_property
+    def label_counts(self) -> LabelCounts:
+        current = current_labels(subject=self.subject.key, verdict__call__agent__in=self.agents)
+        rows = current.values_list("verdict__call__served_model", "sampled").annotate(Count("id")).order_by()
+        own, elsewhere = Counter[bool](), Counter[str]()
+        for model, sampled, count in rows:
+            if model == self.model:
+                own[sampled] += count
+            else:
+                elsewhere[model] += count
+        return LabelCounts(own[True], own[False], dict(elsewhere))
 
     @property
     def alias_changes(self) -> list[tuple[ModelInService, ModelInService]]:

@@ -5,6 +5,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -18,6 +20,9 @@ from agents.review.calibration import ENOUGH_LABELS, Evidence, calibrate
 from agents.review.plots import band_columns, precision_plot, reliability_plot
 from agents.review.views.scope import Scope, checked, id_field
 from agents.review.whatif import what_if
+from agents.web.figures import exact
+from agents.web.forms import EditForm
+from decisions.models import DecisionSettings
 
 TARGETS = (70, 80, 90, 95, 99)
 USUAL_TARGET = 90
@@ -29,6 +34,10 @@ WHAT_IF_FIELDS = {
     "days": forms.IntegerField(required=False, min_value=1, max_value=3650),
     "before": id_field(),
 }
+
+
+class ThresholdForm(EditForm, forms.Form):
+    threshold = forms.FloatField(min_value=0, max_value=1)
 
 
 def calibration(request: SignedInRequest, key: str) -> HttpResponse:
@@ -57,8 +66,10 @@ def try_threshold(request: SignedInRequest, key: str) -> HttpResponse:
     switch = subject.shadow_switch
     context = {
         "threshold": threshold,
+        "trying": asked["threshold"] is not None,
+        "form": ThresholdForm(initial={"threshold": subject.threshold}),
         "days": days,
-        "periods": PERIODS,
+        "periods": dict(sorted(({days: f"Last {days} days"} | PERIODS).items())),
         "outcome": outcome,
         "columns": band_columns(outcome.bands),
         "point": statistics.point_at(sample.predictions, threshold),
@@ -76,13 +87,26 @@ def try_threshold(request: SignedInRequest, key: str) -> HttpResponse:
 
 
 @require_POST
+@transaction.atomic
 def apply_threshold(request: SignedInRequest, key: str) -> HttpResponse:
     require_administrator(request.user)
-    subject = Scope.of(request, key).subject
-    threshold = checked(request.POST, threshold=forms.FloatField(min_value=0, max_value=1))["threshold"]
-    subject.set_threshold(request.user, threshold)
-    messages.success(request, f"The threshold of {subject.title} is now {threshold:.2f}, for every agent.")
-    return redirect(reverse("review-what-if", args=[key], query=request.GET))
+    # Locked before the threshold is read, so that two people who apply one take turns.
+    DecisionSettings.objects.select_for_update().get(pk=DecisionSettings.load().pk)
+    subject, onward = Scope.of(request, key).subject, request.GET.copy()
+    form = ThresholdForm(request.POST, initial={"threshold": subject.threshold})
+    if form.is_valid():
+        threshold = form.cleaned_data["threshold"]
+        subject.set_threshold(request.user, threshold)
+        messages.success(
+            request, f"The threshold of {subject.title} is now {exact(threshold)}, for {subject.applies_to}."
+        )
+    elif form.has_error("threshold", "clash"):
+        onward["threshold"] = request.POST["threshold"]
+        changed = f"Someone changed the threshold to {exact(subject.threshold)} after you opened the page"
+        messages.error(request, f"{changed}, so yours was not applied. Apply it again to replace theirs.")
+    else:
+        raise BadRequest("A threshold is between 0 and 1.")
+    return redirect(reverse("review-what-if", args=[key], query=onward))
 
 
 def _with_plots(evidence: Evidence) -> dict[str, Any]:

@@ -2,10 +2,11 @@ import pytest
 
 from agents.finders.models import Finder
 from agents.finders.starting import delete_run
-from agents.models import Agent
+from agents.models import Agent, Membership
 from agents.review.calibration import calibrate
 from agents.review.models import Via
 from agents.review.subjects import subject_named
+from tests.agents.ledger.calls import link
 from tests.agents.review.records import decided, judged, labelled, run_of
 from tests.support.cast import signed_in
 
@@ -53,9 +54,10 @@ def test_a_new_model_behind_an_alias_starts_a_new_record_with_a_warning(assistan
     assert len(client.get(f"{PAGE}?model=jev-1").context["sample"]["evidence"].predictions) == 1
 
 
-def test_labels_on_an_agent_reach_only_its_people(assistant, operator, outsider):
+def test_labels_on_an_agent_reach_only_its_people(agent, assistant, operator, outsider):
     labelled(decided(assistant, "yes", 0.99), "yes", operator)
     assert signed_in(operator).get("/review/").context["rows"][0]["sampled"] == 1
+    Membership.objects.create(user=outsider, agent=agent, role="operator")
     assert signed_in(outsider).get("/review/").context["rows"] == []
     assert "jev-1" not in signed_in(outsider).get(PAGE).text
     assert "otto" not in signed_in(outsider).get(f"{PAGE}labels/").text
@@ -71,3 +73,17 @@ def test_a_finders_labels_outlive_the_run_but_not_a_change_of_its_conditions(age
     assert calibration(key).sample.accuracy.value == pytest.approx(2 / 3)
     Finder.objects.update(conditions=["Is it about cats?"])
     assert calibration(key).left_out == {"from before the finder's conditions changed": 3}
+
+
+def test_after_a_change_of_model_the_labels_can_be_found_and_the_queue_deals_the_new_model(assistant, operator):
+    labelled(decided(assistant, "yes", 0.99), "yes", operator)
+    old = {decided(assistant, "yes", 0.9) for _ in range(9)}
+    new, client = decided(assistant, "yes", 0.9, served_model="jev-2"), signed_in(operator)
+    page = client.get(PAGE)
+    assert len(client.get(link(page, "1 label on jev-1")).context["sample"]["evidence"].predictions) == 1
+    queue = client.get(link(page, "Label more"))
+    assert (queue.context["verdict"], queue.context["backlog"][Via.SAMPLE]) == (new, "1")
+    assert "0 so far" in queue.text
+    assert client.get(f"{PAGE}queue/?model=jev-1").context["verdict"] in old
+    (row,) = client.get("/review/").context["rows"]
+    assert (row["sampled"], row["on_other_models"], row["waiting"][Via.CLOSE]) == (0, {"jev-1": 1}, "1")

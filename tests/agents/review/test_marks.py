@@ -5,6 +5,7 @@ from django.db import IntegrityError
 from django.template import Context, Template
 from django.urls import reverse
 
+from agents.models import Membership
 from agents.review.labels import marks_of
 from agents.review.models import Label
 from decisions.models import Verdict
@@ -54,10 +55,11 @@ def test_the_database_refuses_to_change_or_delete_a_label(agent, operator):
         Label.objects.all().delete()
 
 
-def test_only_operators_mark_and_only_statements(agent, operator, auditor, outsider):
+def test_only_operators_mark_and_only_statements(agent, assistant, operator, auditor, outsider):
     verdict = judged(run_of(agent), 1, 0.9)
     move = Verdict.objects.create(call=verdict.call, question="next", choice="read", threshold=0, accepted=True)
     assert mark(auditor, verdict, "right").status_code == 403
+    Membership.objects.create(user=outsider, agent=assistant, role="operator")
     assert mark(outsider, verdict, "right").status_code == 404
     assert mark(operator, move, "right").status_code == 404
     assert mark(operator, verdict, "my own words").status_code == 400

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agents.ledger.bodies import READ_A_BODY
-from agents.models import Event
+from agents.models import Event, Membership
 from agents.review.playground import as_form
 from decisions.askers import Cause
 from decisions.maintenance import remove_bodies_of
@@ -68,6 +68,12 @@ def test_the_form_is_not_offered_for_what_it_would_change(question):
         ({"state": '{"message": "unclosed}'}, "state is not JSON"),
         ({"options": ["a\na", "", ""]}, "the same option twice"),
         ({"options": ["a\nb", "maybe", ""]}, "make it a choice"),
+        ({"options": ["", "", ""]}, "Question 1 needs its options, one to a line."),
+        (
+            {"instructions": ["Which?", "", ""], "options": ["a", "yes", ""]},
+            "Question 2 has options, but asks nothing.",
+        ),
+        ({"instructions": ["", "", ""], "options": ["", "", ""]}, "The request needs at least one question."),
         ({"name": ["a", "a", ""]}, "is given twice"),
         ({"options": ["\n".join(map(str, range(30))), "", ""]}, "this route allows 24"),
     ],
@@ -104,9 +110,58 @@ def test_a_recorded_call_opens_on_record_and_its_copies_go_with_it(assistant, op
     assert "is not kept" in signed_in(operator).get(url).text
 
 
-def test_auditors_look_and_only_operators_ask(assistant, auditor, outsider, decision_model):
+def test_auditors_look_and_only_operators_ask(agent, assistant, auditor, outsider, decision_model):
     url = f"/playground/?call={captured(assistant, 'Private').call_id}"
     assert "Only an operator" in signed_in(auditor).get(url).text
     assert post(auditor).status_code == 403
+    Membership.objects.create(user=outsider, agent=agent, role="operator")
     assert post(outsider).status_code == signed_in(outsider).get(url).status_code == 404
     assert len(decision_model.posts) == 1
+
+
+SECRET = "Dana is off sick with measles until the ninth of March"
+
+
+@pytest.mark.parametrize(
+    ("original", "state", "borrowed"),
+    [
+        (SECRET, "Please order more paper for the printer.", False),
+        (SECRET, f"A longer note, of which one part says that {SECRET[:20]}, among a good many other things.", True),
+        (SECRET, "measles", True),
+        ("Ana has gout", "I hear from somebody at work that Ana got gout", True),
+        ("张三因为生病请假到三月九日", "听说张三因为生病不来了，请大家不要给他打电话", True),
+        ("张三因为生病请假到三月九日", "打印机需要更多的纸", False),
+    ],
+)
+def test_only_text_taken_from_a_call_goes_with_it(assistant, operator, decision_model, original, state, borrowed):
+    url = f"/playground/?call={captured(assistant, original, cause=Cause('message', 1)).call_id}"
+    (row,) = signed_in(operator).get(url).context["draft"].rows
+    form = {"agent": "price-change-finder", "action": "reorder", **vars(row)}
+    # By way of a first copy, so that the text is traced to where it began.
+    copy = post(operator, url, form, state=original, action="ask").context["opened"]
+    asked = post(operator, f"/playground/?call={copy.pk}", form, state=state).context["opened"]
+    assert (asked.agent == assistant) is borrowed
+    remove_bodies_of("message", [1])
+    assert CallBody.objects.count() == (0 if borrowed else 2)
+
+
+def test_ones_own_text_can_be_asked_of_another_agent(agent, operator, decision_model):
+    first = post(operator)
+    assert f'value="{agent.slug}"' in first.text
+    second = post(operator, f"/playground/?call={first.context['opened'].pk}", agent=agent.slug, action="reorder")
+    assert second.context["opened"].agent == second.context["second"].agent == agent
+
+
+def test_text_that_was_deleted_since_the_page_opened_is_not_sent_unawares(assistant, operator, decision_model):
+    url = f"/playground/?call={captured(assistant, SECRET, cause=Cause('message', 1)).call_id}"
+    remove_bodies_of("message", [1])
+    page = post(operator, url, state="What I typed")
+    assert "was deleted after you opened it" in page.text
+    assert "What I typed" in page.text
+    assert len(decision_model.posts) == 1
+
+
+@pytest.mark.parametrize("action", ["json", "add"])
+def test_editing_the_request_keeps_the_answers(operator, decision_model, action):
+    url = post(operator, action="reorder").redirect_chain[0][0].partition("#")[0]
+    assert post(operator, url, action=action).text.count("It moved by") == 2

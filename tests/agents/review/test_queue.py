@@ -39,12 +39,13 @@ def test_a_label_holds_only_one_of_our_options(assistant, operator, decision_mod
     assert not Label.objects.exists()
 
 
-def test_auditors_read_and_outsiders_see_nothing(assistant, auditor, outsider, decision_model):
+def test_auditors_read_and_outsiders_see_nothing(agent, assistant, auditor, outsider, decision_model):
     verdict = captured(assistant, "A private matter")
     text = f"/review/calls/{verdict.call_id}/text/?question={verdict.question}"
     assert "Only an operator" in signed_in(auditor).get(QUEUE).text
     assert "A private matter" in signed_in(auditor).get(text).text
     assert signed_in(auditor).post(QUEUE, {"verdict": verdict.pk, "option": "yes"}).status_code == 403
+    Membership.objects.create(user=outsider, agent=agent, role="operator")
     stranger = signed_in(outsider)
     assert "A private matter" not in stranger.get(QUEUE).text
     for url in (text, f"{QUEUE}?verdict={verdict.pk}", f"{QUEUE}?previous={verdict.pk}", f"{QUEUE}?agent=assistant"):
@@ -133,3 +134,15 @@ def test_every_page_opens_with_nothing_recorded(operator):
 @pytest.mark.parametrize("query", ["queue/?lane=run", "queue/?verdict=x", "what-if/?threshold=nan", "what-if/?days=0"])
 def test_a_mistyped_address_is_refused(operator, query):
     assert signed_in(operator).get(f"/review/task_capture/{query}").status_code == 400
+
+
+def test_a_label_stands_once_its_call_is_pruned(assistant, operator, decision_model):
+    verdict, client = captured(assistant, "Hello", cause=Cause("message", 1)), signed_in(operator)
+    labelled(verdict, "yes", operator)
+    remove_bodies_of("message", [1])
+    opened = client.get(QUEUE, {"verdict": verdict.pk})
+    from_an_older_tab = client.post(QUEUE, {"verdict": verdict.pk, "option": ""}, follow=True)
+    for page in (opened, from_an_older_tab):
+        assert "its label stands" in page.text
+        assert 'name="option"' not in page.text
+    assert Label.objects.get().option == "yes"

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from agents.models import Agent, Event
+from agents.models import Agent, Event, Membership
 from agents.review.models import Replay, Via
 from agents.review.replays.comparison import compare
 from agents.review.tasks import carry_out_replay
@@ -21,9 +21,10 @@ from decisions.maintenance import prune_expired_bodies, remove_bodies_of
 from decisions.models import Call, CallBody, DecisionSettings, Verdict
 from decisions.questions import Choice, YesNo
 from decisions.secrets import seal
+from tests.agents.ledger.calls import link
 from tests.agents.review.records import captured, labelled, run_of
 from tests.support.cast import signed_in
-from tests.support.provider import MODEL, Provider
+from tests.support.provider import MODEL, Provider, Response
 
 REPLAYS = "/review/replays/"
 carry_out = carry_out_replay.func
@@ -135,7 +136,7 @@ def test_a_call_is_split_for_the_sources_limits_and_keeps_foreign_names_off_the_
 
 
 def test_only_an_administrator_sends_bodies_to_another_source(
-    assistant, administrator, operator, auditor, outsider, other
+    agent, assistant, administrator, operator, auditor, outsider, other
 ):
     captured(assistant, "Book the hall.")
     assert estimate(operator).status_code == confirm(operator, estimate(administrator)).status_code == 403
@@ -143,6 +144,7 @@ def test_only_an_administrator_sends_bodies_to_another_source(
     assert started(operator, source="current").provider == "Self-hosted"
 
     url = started(administrator).get_absolute_url()
+    Membership.objects.create(user=outsider, agent=agent, role="operator")
     assert signed_in(outsider).get(url).status_code == 404
     assert signed_in(auditor).get(url).status_code == 200
     assert signed_in(auditor).post(f"{url}cancel/").status_code == 403
@@ -292,3 +294,61 @@ def test_a_copy_goes_even_when_the_original_went_during_the_call(assistant, admi
     run(started(administrator).pk)
     assert len(other.posts) == 1
     assert not CallBody.objects.exists()
+
+
+def resumed(replay, user):
+    client = signed_in(user)
+    assert ">Resume<" in client.get(replay.get_absolute_url()).text
+    client.post(f"{replay.get_absolute_url()}resume/")
+    run(replay.pk)
+    return states(replay)
+
+
+def test_a_replay_with_no_answer_has_failed_and_resuming_asks_only_what_failed(assistant, administrator, other):
+    for n in range(2):
+        captured(assistant, f"Message {n}")
+    for _ in range(3):
+        other.will_send({}, status=503)
+    replay = started(administrator)
+    run(replay.pk)
+    assert states(replay) == ("failed", ["failed", "failed"])
+    assert replay.error.startswith("No call was answered.")
+    assert resumed(replay, administrator) == ("finished", ["failed", "answered"])
+    assert resumed(replay, administrator) == ("finished", ["answered", "answered"])
+    assert len(other.posts) == 5
+    signed_in(administrator).post(f"{replay.get_absolute_url()}resume/")
+    assert states(replay)[0] == "finished"
+
+
+def test_calls_that_always_fail_do_not_hold_up_the_rest(assistant, administrator, other):
+    for message in ["Fine", *["Poison"] * 5]:
+        captured(assistant, message)
+    other.on_request = lambda request: b"Poison" in request.body and Response({}, 500)
+    replay = started(administrator)
+    run(replay.pk)
+    assert resumed(replay, administrator)[1] == ["failed"] * 5 + ["answered"]
+
+
+def test_the_ledger_link_lists_only_the_replays_own_calls(assistant, administrator, other):
+    captured(assistant, "One")
+    for _ in range(2):
+        replay = started(administrator)
+        run(replay.pk)
+    client = signed_in(administrator)
+    listed = client.get(link(client.get(replay.get_absolute_url()), "1 call on the ledger"))
+    assert [line.call.pk for line in listed.context["rows"]] == replay.items.get().calls
+    assert f'name="cause" value="replay-{replay.pk}"' in listed.text
+
+
+def test_a_disagreement_shows_an_outside_clients_names_while_they_are_kept(assistant, administrator, other):
+    asking = {"state": "Text", "questions": {"illness": Choice("Which?", {"gout": None, "measles": None})}}
+    async_to_sync(decide)(assistant.asker, purpose="api", cause=Cause("token", 1), foreign_names=True, **asking)
+    other.judge = lambda *asked: "measles"
+    replay, client = started(administrator), signed_in(administrator)
+    run(replay.pk)
+    names, page = ("illness", "gout", "measles"), client.get(replay.get_absolute_url()).text
+    assert all(name in page for name in names)
+    assert "?question=%231" in page
+    assert Event.objects.filter(detail__endswith="names only, through a replay's page").count() == 1
+    remove_bodies_of("token", [1])
+    assert not any(name in client.get(replay.get_absolute_url()).text for name in names)

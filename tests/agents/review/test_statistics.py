@@ -71,3 +71,7 @@ def test_an_option_that_causes_nothing_counts_for_coverage_and_not_for_precision
 def test_the_labels_that_a_target_needs(target):
     fewest = statistics.fewest_labels_for(target)
     assert statistics.wilson(fewest - 1, fewest - 1).low < target <= statistics.wilson(fewest, fewest).low
+
+
+def test_an_interval_never_reads_as_meeting_a_target_that_it_misses():
+    assert [statistics.wilson(count, count).in_percent for count in (34, 35)] == ["89 to 100%", "90 to 100%"]

@@ -1,5 +1,8 @@
+import html
+import re
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -95,3 +98,27 @@ def test_only_an_administrator_applies_a_threshold_and_it_is_logged(administrato
     assert threshold_of("task_capture") == Finder.objects.get(pk=finder.pk).threshold == 0.77
     assert Finder.objects.filter(threshold=0.77).count() == 1
     assert Event.objects.filter(username="ada", action="changed a threshold", detail__endswith="to 0.77").count() == 2
+
+
+@pytest.mark.parametrize("kind", ["purpose", "finder"])
+def test_an_older_page_does_not_replace_a_threshold_unseen(administrator, kind):
+    key = "task_capture" if kind == "purpose" else f"finder-{Finder.objects.get(slug='price-changes').pk}"
+    client = signed_in(administrator)
+
+    def apply(page):
+        snapshot = html.unescape(re.search(r'name="snapshot" value="([^"]*)"', page.text)[1])
+        threshold = re.search(r'value="([^"]*)">Apply', page.text)[1]
+        return client.post(f"/review/{key}/threshold/", {"threshold": threshold, "snapshot": snapshot}, follow=True)
+
+    older, newer = (client.get(f"/review/{key}/what-if/", {"threshold": tried}) for tried in (0.1234567, 0.804))
+    assert "is now 0.804" in apply(newer).text
+    clash = apply(older)
+    assert "Someone changed the threshold to 0.804" in clash.text
+    assert subject_named(key).threshold == 0.804
+    apply(clash)
+    assert subject_named(key).threshold == 0.1234567
+
+
+def test_an_example_reads_on_the_right_side_of_both_thresholds(assistant):
+    decided(assistant, "yes", 0.9496)
+    assert trying(0.9).examples[0].written == "0.9496"
