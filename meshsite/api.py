@@ -25,8 +25,8 @@ class Api(NinjaAPI):
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         document = super().get_openapi_schema(**options)
-        once.describe_in(document)
         add_gateway_routes(document)
+        once.describe_in(document)
         return document
 
 

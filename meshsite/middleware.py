@@ -44,7 +44,7 @@ class SignInEverywhere(LoginRequiredMiddleware):
 
     def process_view(
         self,
-        request: HttpRequest,
+        request: Any,
         view_func: Callable[..., HttpResponseBase],
         view_args: tuple[Any, ...],
         view_kwargs: dict[Any, Any],
@@ -52,7 +52,7 @@ class SignInEverywhere(LoginRequiredMiddleware):
         if request.path_info.startswith("/api/"):
             return None
         redirect = super().process_view(request, view_func, view_args, view_kwargs)
-        if redirect and "HX-Request" in request.headers:
+        if redirect and request.htmx:
             # Left to itself, htmx would draw the sign-in page inside a fragment.
             return HttpResponseClientRedirect(redirect["Location"].partition("?")[0])
         return redirect

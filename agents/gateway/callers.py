@@ -19,7 +19,7 @@ from ninja.errors import AuthenticationError, HttpError
 from agents.access import active_agent_for, bearer_secret
 from agents.models import Token
 from agents.models.credentials import digest_of
-from decisions.askers import Asker, Cause
+from decisions.askers import Asker
 from decisions.database import fetch_row, in_db_thread
 from decisions.models import DecisionSettings
 from decisions.providers.strict_json import UNSTORABLE
@@ -44,7 +44,7 @@ class Caller:
     """A client that may ask: the agent that it asks through, its token, and the settings that give the route."""
 
     asker: Asker
-    cause: Cause
+    token_id: int
     role: DecisionSettings
 
 
@@ -83,7 +83,7 @@ def _check(secret: str, slug: str) -> Caller:
     agent = active_agent_for(token.user, slug)
     if token.ask_only_id not in (None, agent.pk):
         raise PermissionDenied("This token is limited to asking on another agent.")
-    return Caller(agent.asker, Cause("token", token.pk), DecisionSettings.load())
+    return Caller(agent.asker, token.pk, DecisionSettings.load())
 
 
 async def _row_versions(secret: str, slug: str) -> RowVersions | None:

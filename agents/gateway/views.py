@@ -11,6 +11,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja.errors import HttpError, ValidationError
 
 from agents.gateway.callers import Caller, caller_of
+from agents.web.submissions import Identity, SentBefore, at_most_once
+from decisions.askers import Cause
 from decisions.database import in_db_thread
 from decisions.door import decide
 from decisions.errors import CallFailed, DecisionError, ErrorKind, ModelLoading, NoRoute
@@ -27,6 +29,7 @@ else:
 
 PURPOSE = "api"
 RETRY_WHILE_LOADING_SECONDS = 5
+MAY_HAVE_BEEN_BILLED = (502, 504)
 # A longer request would hold up the other calls on the event loop while it is checked.
 PARSED_ON_THE_LOOP_BYTES = 32 * 1024
 
@@ -35,13 +38,25 @@ async def system_one(request: HttpRequest, slug: str) -> HttpResponse:
     """Answers a System One request through the agent's route, with the call on its ledger."""
     caller = await caller_of(request, slug)
     asked = await _parse_body(request)
+    if not (key := request.META.get("HTTP_IDEMPOTENCY_KEY")):
+        return await _ask(caller, asked)
+    identity = Identity.of(sender=f"token {caller.token_id}", key=key, contents=[request.path, request.body.hex()])
+    try:
+        return await at_most_once(identity, lambda: _ask(caller, asked), final=MAY_HAVE_BEEN_BILLED)
+    except SentBefore as reason:
+        raise HttpError(409, str(reason)) from None
+    except Error:
+        raise HttpError(503, "The database could not be written, so nothing was sent.") from None
+
+
+async def _ask(caller: Caller, asked: Asked) -> HttpResponse:
     try:
         decision = await decide(
             caller.asker,
             purpose=PURPOSE,
             state=asked.state,
             questions=asked.questions,
-            cause=caller.cause,
+            cause=Cause("token", caller.token_id),
             route=await _route_if_reachable(caller),
             native_only=True,
             # The built-in model takes a pass for each question, and has no deadline that an operator could raise.

@@ -3,14 +3,17 @@
   const NOT_ALLOWED = 4403;
   const TRY_AGAIN = 1013;
   const connection = document.getElementById("connection");
-  const say = (text) => {
-    connection.textContent = text;
-    connection.hidden = !text;
+  // A warning stays until the address that it is about answers again, so that a poll cannot wipe it.
+  const say = (text, address) => {
+    Object.assign(connection, { textContent: text, hidden: false }).dataset.address = address;
+  };
+  const takeBack = (address) => {
+    if (connection.dataset.address === address) connection.hidden = true;
   };
 
   // When access ends, nothing of the page stays on the screen. The reload lets the server say why.
   const emptyPage = () => {
-    document.body.replaceChildren();
+    document.documentElement.hidden = true; // Hidden and not removed, since a page's timers run until the reload.
     location.reload();
   };
   // A refused handshake looks like any dropped connection, so the page's own address is asked.
@@ -27,40 +30,19 @@
     let opened = false;
     socket.addEventListener("open", () => {
       opened = true;
-      say("");
+      takeBack("socket");
     });
     socket.addEventListener("close", (event) => {
       if (leaving) return;
       if (event.code === NOT_ALLOWED) return emptyPage();
       if (!opened) checkAccess();
-      say("The connection dropped. Reconnecting; nothing is lost.");
+      say("The connection dropped. Reconnecting; nothing is lost.", "socket");
       // htmx gives up after a normal close, which is how daphne and proxies end a socket that has been open for long.
       Object.defineProperty(event, "code", { value: TRY_AGAIN });
     });
     return socket;
   };
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-
-  // The server acts once on requests with the same key and contents. An element keeps its key until a reply arrives.
-  const keys = new WeakMap();
-  document.addEventListener("htmx:configRequest", ({ detail }) => {
-    if (!keys.has(detail.elt)) keys.set(detail.elt, crypto.getRandomValues(new Uint32Array(4)).join("-"));
-    detail.headers["Idempotency-Key"] = keys.get(detail.elt);
-  });
-  document.addEventListener("htmx:beforeOnLoad", ({ detail }) => detail.xhr.status < 400 && keys.delete(detail.elt));
-
-  // The second click of a double click can land on what the first one brought up, which the server cannot tell.
-  document.addEventListener(
-    "click",
-    (event) => {
-      const button = event.target.closest("button");
-      const sends = button && (button.matches("[hx-post]") || (button.form && button.type === "submit"));
-      if (!sends || event.detail < 2) return;
-      event.preventDefault();
-      event.stopPropagation();
-    },
-    { capture: true },
-  );
 
   htmx.onLoad((element) => {
     for (const time of element.querySelectorAll?.("time[data-local]") ?? []) {
@@ -71,12 +53,15 @@
     }
   });
 
-  document.addEventListener("htmx:sendError", () => say("No reply came from the server. It is safe to send that again."));
-  document.addEventListener("htmx:responseError", ({ detail }) => {
-    say(`The server refused that (${detail.xhr.status}).`);
-    if ([403, 404].includes(detail.xhr.status)) checkAccess();
+  const noReply = ({ verb }) => `No reply came from the server.${verb === "post" ? " It is safe to send that again." : ""}`;
+  document.addEventListener("htmx:sendError", ({ detail: { requestConfig } }) => say(noReply(requestConfig), requestConfig.path));
+  document.addEventListener("htmx:responseError", ({ detail: { xhr, requestConfig } }) => {
+    const reason = new DOMParser().parseFromString(xhr.responseText, "text/html").getElementById("explanation")?.textContent;
+    const fromProxy = [502, 504].includes(xhr.status);
+    say(fromProxy ? noReply(requestConfig) : (reason ?? `The server refused that (${xhr.status}).`), requestConfig.path);
+    if ([403, 404].includes(xhr.status)) checkAccess();
   });
-  document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && say(""));
+  document.addEventListener("htmx:afterRequest", ({ detail }) => detail.successful && takeBack(detail.requestConfig.path));
 
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
