@@ -15,12 +15,13 @@ from decisions.builtin.progress import Progress, ProgressDisplay
 from decisions.builtin.service import Service, Status
 from decisions.builtin.store import is_prepared
 from decisions.models import BuiltinServer, DecisionSettings
+from decisions.routing import TURNED_OFF_BECAUSE
 
 logger = logging.getLogger(__name__)
 
 OFF = "off"
-TURNED_OFF = Status("off", "The built-in model is turned off (MESHSITE_MODEL=off).")
-NOT_WANTED = Status("off", "The built-in model is fetched once Built-in is the source of decisions.")
+TURNED_OFF = Status("off", TURNED_OFF_BECAUSE)
+NOT_WANTED = Status("off", "It is fetched once Built-in is the source of decisions.")
 SECONDS_BETWEEN_BEATS = 2
 SECONDS_BETWEEN_BEATS_WHILE_LOADING = 1
 FIRST_PAUSE_SECONDS = 15

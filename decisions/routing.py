@@ -27,6 +27,7 @@ from decisions.providers.wires import CLASSIFIER, Wire
 from decisions.secrets import builtin_key, unseal
 from decisions.sources import HOSTED_SOURCES, Source
 
+TURNED_OFF_BECAUSE = "Meshsite was started with MESHSITE_MODEL=off."
 NOBODY = "Nobody: it is free"
 MODEL_POLL_SECONDS = 0.5
 
@@ -136,7 +137,7 @@ def builtin_status() -> BuiltinServer:
     if server := BuiltinServer.objects.current():
         return server
     if settings.BUILTIN_MODEL == "off":
-        return BuiltinServer(state=BuiltinServer.State.OFF, detail="MESHSITE_MODEL is set to off.")
+        return BuiltinServer(state=BuiltinServer.State.OFF, detail=TURNED_OFF_BECAUSE)
     if not DecisionSettings.load().uses_builtin:
         return BuiltinServer(state=BuiltinServer.State.OFF, detail="Built-in is not the source.")
     return BuiltinServer(state=BuiltinServer.State.LOADING, detail="Waiting for the model server to start")
@@ -199,11 +200,21 @@ async def _self_hosted_route(role: DecisionSettings) -> Route:
     if not role.self_hosted_url:
         raise NoRoute("The self-hosted source has no URL yet.")
     base_url, key = f"{role.self_hosted_url}/v1", unseal(role.sealed_self_hosted_key)
-    model = role.self_hosted_model or (await listed_models(base_url, key)).first_decision_model
-    if not model:
-        raise NoRoute("The self-hosted endpoint lists no decision model. Enter the model's name.")
+    model = role.self_hosted_model or await _first_listed(base_url, key, role.self_hosted_deadline)
     route = _route_to(Source.SELF_HOSTED, base_url, model=model, key=key, payer="Nobody: your own server")
     return replace(route, deadline=role.self_hosted_deadline)
+
+
+async def _first_listed(base_url: str, key: str, deadline: float) -> str:
+    listing = await listed_models(base_url, key, deadline=deadline)
+    if listing.missing_status:
+        raise NoRoute(
+            f"The self-hosted endpoint has no list of models (HTTP {listing.missing_status}), so check the URL. "
+            "Enter the model's name if the URL is right."
+        )
+    if not listing.first_decision_model:
+        raise NoRoute("The self-hosted endpoint lists no decision model. Enter the model's name.")
+    return listing.first_decision_model
 
 
 async def _automatic_route(asker: Asker) -> Route | None:

@@ -39,13 +39,18 @@ def spent_today(agent_id: int) -> Decimal:
     return total
 
 
+def cap_applies_to(route: Route) -> bool:
+    """Whether a spend cap limits calls on this route. A model on the operator's own hardware costs nothing."""
+    return bool(route.price) or not route.local
+
+
 def cap_objection(asker: Asker, route: Route, estimate: Decimal) -> CallFailed | None:
     """
     Returns the error to refuse a call with, if it could pass the agent's daily cap. Call this in the transaction
     that writes the call's reservation: it takes a lock, so that calls made at the same time are counted in turn.
     """
     cap = asker.daily_spend_cap
-    if cap is None or (route.local and not route.price):
+    if cap is None or not cap_applies_to(route):
         return None
     if route.price is None:
         return CallFailed(ErrorKind.SPEND_CAP, "The agent has a spend cap, and this hosted model has no known price.")

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from agents.access import Need, SignedInRequest, has_role
+from agents.access import Need, SignedInRequest, agents_for, has_role
 from agents.finders.views.runs import listed_runs
 from decisions.routing import builtin_status
 
@@ -13,10 +13,11 @@ RECENT_RUNS = 5
 
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
+    if not has_role(request.user):
+        return render(request, "member_home.html", {"agents": agents_for(request.user, Need.TALK)})
     context = {
         "model": builtin_status(),
         "runs": listed_runs(request.user)[:RECENT_RUNS],
-        "has_role": has_role(request.user),
         "may_start": has_role(request.user, Need.OPERATE),
     }
     return render(request, "home.html", context)

@@ -13,7 +13,6 @@ from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -21,6 +20,7 @@ from agents.access import Need, SignedInRequest, agents_for
 from agents.configuration.forms import one_line
 from agents.live import EVERYONE, announce
 from agents.models import Event, Token
+from agents.web.forms import AgentField
 
 
 class TokenForm(forms.Form):
@@ -28,10 +28,13 @@ class TokenForm(forms.Form):
 
     def __init__(self, data: Mapping[str, Any] | None = None, *, user: User) -> None:
         super().__init__(data)
-        self.fields["ask_only"] = forms.ModelChoiceField(
-            agents_for(user, Need.OPERATE).filter(archived=False),
+        agents = agents_for(user, Need.OPERATE).filter(archived=False)
+        # A limit that was asked for is never dropped, also if the person has just lost the agent.
+        if not (agents or self.data.get("ask_only")):
+            return
+        self.fields["ask_only"] = AgentField(
+            agents,
             label="Limit to asking on",
-            to_field_name="slug",
             required=False,
             empty_label="No limit: all that I may do",
             help_text="A limited token can use that agent's System One route and nothing else.",
@@ -39,13 +42,12 @@ class TokenForm(forms.Form):
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
 @transaction.atomic
 def tokens(request: SignedInRequest) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None, user=request.user), None
     if form.is_valid():
         secret = Token.issue(request.user, **form.cleaned_data)
-        Event.log(request.user, "created a token", form.cleaned_data["name"], agent=form.cleaned_data["ask_only"])
+        Event.log(request.user, "created a token", form.cleaned_data["name"], agent=form.cleaned_data.get("ask_only"))
         form = TokenForm(user=request.user)
     own = request.user.tokens.select_related("ask_only").order_by(F("revoked_at").desc(nulls_first=True), "-id")
     return render(request, "settings/tokens.html", {"form": form, "secret": secret, "tokens": own})

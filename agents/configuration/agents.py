@@ -22,11 +22,14 @@ from agents.access import (
     require_administrator,
     require_role,
 )
+from agents.background.models import Resumable
 from agents.configuration.forms import BaseUrlField, ChangeForm, StoredKey
-from agents.configuration.routes import route_of
+from agents.configuration.routes import route_of, routes_of
 from agents.models import Agent, Event
 from decisions.models import DecisionSettings
 from decisions.spending import spent_today
+
+CONVERSATION_SETTINGS = ["heartbeat_model", "capture", "model_selection", "commitments", "dreaming"]
 
 
 class AgentForm(ChangeForm):
@@ -65,7 +68,8 @@ class AgentForm(ChangeForm):
             "commitments": "Off: the agent neither takes on nor tracks commitments.",
             "dreaming": "Off: the agent does not go back over its memories in the background. On needs a provider.",
             "daily_spend_cap": "For decisions, by UTC day. Blank means no cap. Only an administrator changes it.",
-            "archived": "An archived agent takes no new work. Its runs, conversations and ledger stay.",
+            "archived": "An archived agent takes no new work, but runs that have begun go on until they end or "
+            "are cancelled. Its runs, conversations and ledger stay.",
         }
 
     def __init__(self, data: Mapping[str, Any] | None = None, *, instance: Agent, by: User) -> None:
@@ -111,7 +115,8 @@ def agent_list(request: SignedInRequest) -> HttpResponse:
         if form.submit():
             messages.success(request, f"{form.instance.name} was created. Give people a role on it under People.")
             return redirect("settings-agent", form.instance.slug)
-    agents = [(agent, spent_today(agent.pk)) for agent in agents_for(request.user).order_by("archived", "id")]
+    routes = routes_of(agents_for(request.user).order_by("archived", "id"), DecisionSettings.load())
+    agents = [(agent, route, spent_today(agent.pk)) for agent, route in routes]
     return render(request, "settings/agents.html", {"agents": agents, "form": form})
 
 
@@ -130,5 +135,7 @@ def agent_page(request: SignedInRequest, slug: str) -> HttpResponse:
         "editable": may(request.user, agent, Need.OPERATE),
         "route": route_of(agent, DecisionSettings.load()),
         "spent": spent_today(agent.pk),
+        "runs_going": agent.runs.filter(status__in=Resumable.ACTIVE).order_by("pk").only("pk", "agent"),
+        "converses": agent.conversations.exists() or not form.errors.keys().isdisjoint(CONVERSATION_SETTINGS),
     }
     return render(request, "settings/agent.html", context)

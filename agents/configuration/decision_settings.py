@@ -1,5 +1,6 @@
 """Settings, Models: choosing where the installation gets its decisions from."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -155,8 +156,12 @@ def test_connection(request: SignedInRequest) -> HttpResponse:
     settings = DecisionSettings.load()
     reason = why_untestable(settings)
     result = ProbeResult(ok=False, detail=reason) if reason else wait_for(lambda: probe(settings))
-    return render(request, "settings/test_result.html", {"result": result})
+    return render(request, "settings/test_result.html", {"result": result, "tested": settings})
 
 
 def _routes(request: SignedInRequest, settings: DecisionSettings) -> dict[str, Any]:
-    return {"routes": routes_of(agents_for(request.user).filter(archived=False), settings)}
+    """Returns each different route with the agents that take it, so that a problem is stated once."""
+    takers = defaultdict(list)
+    for agent, route in routes_of(agents_for(request.user).filter(archived=False), settings):
+        takers[route].append(agent)
+    return {"routes": list(takers.items())}

@@ -8,17 +8,23 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from agents.access import SignedInRequest, agents_for, is_administrator
+from agents.access import SignedInRequest, agents_for, has_role, is_administrator
 from agents.models import Event
+from agents.web.forms import AgentField
 
 PAGE_SIZE = 50
+OWN_ACCOUNT = ["set a password", "changed their password", "created a token", "revoked a token"]
 
 
 def events_for(user: User) -> QuerySet[Event]:
     """Returns every event for an administrator, and for anyone else those of their agents and their own account."""
     if is_administrator(user):
         return Event.objects.all()
-    return Event.objects.filter(Q(agent__in=agents_for(user)) | Q(agent=None, username=user.username))
+    own = Q(agent=None, username=user.username)
+    if not has_role(user):
+        # What they did in an earlier role can name settings and other people.
+        own &= Q(action__in=OWN_ACCOUNT)
+    return Event.objects.filter(Q(agent__in=agents_for(user)) | own)
 
 
 @require_safe
@@ -27,9 +33,7 @@ def event_log(request: SignedInRequest) -> HttpResponse:
     actions = events.order_by("action").values_list("action", flat=True).distinct()
     form = forms.Form(request.GET)
     form.fields = {
-        "agent": forms.ModelChoiceField(
-            agents_for(request.user), to_field_name="slug", required=False, empty_label="Any"
-        ),
+        "agent": AgentField(agents_for(request.user), required=False, empty_label="Any"),
         "action": forms.ChoiceField(choices=[("", "Any"), *((action, action) for action in actions)], required=False),
         "username": forms.CharField(label="Who", required=False),
     }

@@ -20,6 +20,7 @@ from django.core.validators import RegexValidator
 from django.db import models, transaction
 from django.http import HttpRequest
 
+from agents.web.forms import EditForm
 from decisions.secrets import seal
 
 MAX_KEY_LENGTH = 4096
@@ -108,7 +109,7 @@ class StoredKey:
         return f"remove_{self.field}"
 
 
-class ChangeForm(forms.ModelForm):  # type: ignore[type-arg]
+class ChangeForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
     """
     Changes a row of settings, seals its keys and logs what changed.
     Once it is valid, `instance` holds the new, unsaved settings and `before` the saved ones.
@@ -132,8 +133,14 @@ class ChangeForm(forms.ModelForm):  # type: ignore[type-arg]
         removals = {key.remove_field: True for key in cls.keys if changes.get(key.field, "") is None}
         return cls({**cls(instance=instance, by=by).initial, **changes, **removals}, instance=instance, by=by)
 
+    def unshown_values(self) -> dict[str, str]:
+        return {key.attribute: getattr(self.before, key.attribute) for key in self.keys}
+
     def clean(self) -> None:
         for key in self.keys:
+            if clash := self._clash_over(key):
+                self.add_error(key.field, ValidationError(clash, "clash"))
+                continue
             if entered := self.cleaned_data.get(key.field):
                 setattr(self.instance, key.attribute, seal(entered))
             elif self.cleaned_data.get(key.remove_field):
@@ -193,6 +200,15 @@ class ChangeForm(forms.ModelForm):  # type: ignore[type-arg]
         if key.url:
             field.help_text = "If the URL gets another scheme, host or port, the key is dropped unless entered again."
         self.fields[key.remove_field] = forms.BooleanField(label="Remove the stored key", required=False)
+
+    def _clash_over(self, key: StoredKey) -> str | None:
+        """Says why a key cannot be set or removed from a page that was opened before someone else's change."""
+        entered = self.cleaned_data.get(key.field)
+        if entered and key.url and self.changed_since_drawn(key.url):
+            return "Someone changed the URL after you opened the page. Check that this key is meant for it."
+        if (entered or self.cleaned_data.get(key.remove_field)) and self.changed_since_drawn(key.attribute):
+            return "Someone changed this key after you opened the page. Save again to replace that with your change."
+        return None
 
     def _moves_to_another_origin(self, key: StoredKey) -> bool:
         if key.url is None or key.url not in self.cleaned_data:

@@ -12,18 +12,24 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from agents.access import SignedInRequest, require_administrator
 from agents.invitations import VALID_FOR, invitation_path
 from agents.live import EVERYONE, announce
 from agents.models import Agent, Event, Membership, Role
+from agents.web.forms import EditForm
 
-ROLE_CHOICES = [("", "No access"), (Role.AUDITOR, "Auditor: reads"), (Role.OPERATOR, "Operator: reads and acts")]
+ROLE_CHOICES = [
+    ("", "No access"),
+    (Role.MEMBER, "Member: only talks to it"),
+    (Role.AUDITOR, "Auditor: reads"),
+    (Role.OPERATOR, "Operator: reads and acts"),
+]
 
 
 class LastAdministrator(Exception):
@@ -44,7 +50,10 @@ class AccessForm(forms.Form):
         self.agents = {f"role_{agent.slug}": agent for agent in Agent.objects.all()}
         for name, agent in self.agents.items():
             self.fields[name] = forms.ChoiceField(
-                label=f"Role on {agent.name}", choices=ROLE_CHOICES, required=False, initial=held.get(agent.pk, "")
+                label=f"Role on {agent.name} ({agent.slug})",
+                choices=ROLE_CHOICES,
+                required=False,
+                initial=held.get(agent.pk, ""),
             )
 
     @transaction.atomic
@@ -55,6 +64,10 @@ class AccessForm(forms.Form):
             if name in self.data:
                 _set_role(person, agent, self.cleaned_data[name], by=by)
         announce(EVERYONE)
+
+
+class PersonForm(EditForm, AccessForm):
+    """Changes what an existing person may do."""
 
 
 class InviteForm(AccessForm):
@@ -90,7 +103,8 @@ def new_link(person: User, *, by: User | None) -> str:
 def deactivate(person: User, *, by: User) -> None:
     """Stops someone signing in. Their sessions, tokens and links end for good, even if they are reactivated."""
     _keep_an_administrator_besides(person)
-    User.objects.filter(pk=person.pk).update(is_active=False)
+    if not User.objects.filter(pk=person.pk, is_active=True).update(is_active=False):
+        return
     person.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
     person.invitations.all().delete()
     sessions = Session.objects.all()
@@ -132,7 +146,6 @@ def _keep_an_administrator_besides(person: User) -> None:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
 def people_list(request: SignedInRequest) -> HttpResponse:
     require_administrator(request.user)
     form = InviteForm(request.POST if request.method == "POST" else None)
@@ -143,9 +156,14 @@ def people_list(request: SignedInRequest) -> HttpResponse:
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
+@transaction.atomic
 def person_page(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
-    form = AccessForm(request.POST if request.method == "POST" else None, person=person)
+    if request.method == "POST":
+        # The administrators are locked in the same step, or two who change each other could deadlock.
+        locked = User.objects.filter(Q(pk=id) | Q(is_superuser=True)).order_by("pk").select_for_update()
+        person = {user.pk: user for user in locked}[id]
+    form = PersonForm(request.POST if request.method == "POST" else None, person=person)
     if form.is_valid():
         try:
             form.grant(person, by=request.user)
@@ -158,7 +176,6 @@ def person_page(request: SignedInRequest, id: int) -> HttpResponse:
 
 
 @require_POST
-@never_cache
 def new_link_page(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
     if not person.is_active:
@@ -182,9 +199,12 @@ def deactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
 @transaction.atomic
 def reactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
-    User.objects.filter(pk=person.pk).update(is_active=True)
-    Event.log(request.user, "reactivated someone", person.username)
-    messages.success(request, f"{person.username} can sign in again.")
+    if User.objects.filter(pk=person.pk, is_active=False).update(is_active=True):
+        Event.log(request.user, "reactivated someone", person.username)
+    if person.has_usable_password():
+        messages.success(request, f"{person.username} can sign in again.")
+    else:
+        messages.warning(request, f"{person.username} is active, but has no password yet. Make them a new link.")
     return redirect("settings-person", id)
 
 

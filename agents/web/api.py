@@ -19,6 +19,8 @@ class TokenRequest(SignedInRequest):
 class TokenAuth(HttpBearer):
     """Signs a request in as its token's owner. A token that is limited to asking works only on the gateway."""
 
+    openapi_description = "Paste a token from Settings, Tokens. One that is limited to asking works only on System One."
+
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         found = Token.find(token)
         if found and found.ask_only_id:

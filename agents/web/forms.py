@@ -1,4 +1,4 @@
-"""The base of every form that edits something stored."""
+"""What forms share: the base of every form that edits something stored, and a choice of agent."""
 
 import hashlib
 import json
@@ -8,11 +8,24 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from agents.models import Agent
+
 SNAPSHOT = "snapshot"
+
+
+class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    """A choice of agent. It shows the slug too, since two agents may share a name."""
+
+    def __init__(self, agents: QuerySet[Agent], **options: Any) -> None:
+        super().__init__(agents, to_field_name="slug", **options)
+
+    def label_from_instance(self, obj: Agent) -> str:
+        return f"{obj.name} ({obj.slug})"
 
 
 class EditForm(forms.BaseForm):
@@ -27,21 +40,39 @@ class EditForm(forms.BaseForm):
 
     def snapshot(self) -> SafeString:
         """Returns a hidden input that records, as digests, the stored values at the time that the page is drawn."""
-        digests = {name: _digest(field, self[name].initial) for name, field in self.fields.items()}
-        return format_html('<input type="hidden" name="{}" value="{}">', SNAPSHOT, json.dumps(digests))
+        return format_html('<input type="hidden" name="{}" value="{}">', SNAPSHOT, json.dumps(self._digests()))
+
+    def unshown_values(self) -> dict[str, str]:
+        """Returns stored values that no field shows, such as a sealed key, for `changed_since_drawn` to watch."""
+        return {}
+
+    def changed_since_drawn(self, name: str) -> bool:
+        """Whether someone has changed a field's stored value, or an unshown one, since the page was drawn."""
+        stored = self._digests().get(name)
+        return (self._drawn() or {}).get(name, stored) != stored
 
     def full_clean(self) -> None:
-        clashes = self._merge_with_stored() if isinstance(self.data, QueryDict) and SNAPSHOT in self.data else []
+        clashes = self._merge_with_stored()
         super().full_clean()
         for name in clashes:
             message = f"Someone changed this to {self._stored_in_words(name)} after you opened the page."
             self.add_error(name, ValidationError(f"{message} Save again to replace that with yours.", "clash"))
 
+    def _digests(self) -> dict[str, str]:
+        # A browser does not post a disabled field, so the page counts as not having had it.
+        shown = {name: _digest(field, self[name].initial) for name, field in self.fields.items() if not field.disabled}
+        return shown | {name: _digest(forms.Field(), value) for name, value in self.unshown_values().items()}
+
+    def _drawn(self) -> dict[str, str] | None:
+        """Returns the posted snapshot. A program sends none, and neither does a page from an earlier release."""
+        try:
+            return dict(json.loads(str(self.data[SNAPSHOT]))) if isinstance(self.data, QueryDict) else None
+        except (KeyError, ValueError, TypeError):
+            return None
+
     def _merge_with_stored(self) -> list[str]:
         """Puts the stored value in each field that the person left alone, and returns the fields that clash."""
-        try:
-            drawn = dict(json.loads(self.data[SNAPSHOT]))
-        except (ValueError, TypeError):
+        if (drawn := self._drawn()) is None:
             return []
         data: QueryDict = self.data.copy()  # type: ignore[attr-defined]
         clashes = []

@@ -1,8 +1,11 @@
+from datetime import timedelta
 from io import StringIO
 
 import pytest
+from axes.models import AccessAttempt
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
+from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
@@ -74,3 +77,25 @@ def test_token_prints_a_working_token_and_nothing_else(operator):
     assert Client(headers={"Authorization": f"Bearer {secret}"}).get("/api/agents").status_code == 200
     with pytest.raises(CommandError, match="no active user"):
         call_command("token", "nobody")
+
+
+def test_an_attempt_during_a_lockout_does_not_extend_it(administrator):
+    for _ in range(5):
+        sign_in("ada", "wrong")
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=10))
+    assert sign_in("ada", "wrong").status_code == 429
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=6))
+    assert sign_in("ada", PASSWORD).status_code == 302
+
+
+@pytest.mark.parametrize(("wanted", "reached"), [("/runs/", "/runs/"), ("https://elsewhere.example/", "/")])
+def test_a_tab_opened_before_signing_in_leads_on_or_explains_itself(operator, wanted, reached):
+    browser = Client(enforce_csrf_checks=True)
+    page = browser.get("/sign-in/")
+    assert "Forgot your password?" in page.text
+    form = {"username": "otto", "password": PASSWORD, "csrfmiddlewaretoken": str(page.context["csrf_token"])}
+    browser.post("/sign-in/", form)
+    assert browser.post("/sign-in/", form | {"next": wanted}).url == reached
+    assert "already signed in as otto" in browser.get(reached).text
+    stale = browser.post("/settings/tokens/", form | {"name": "Laptop"})
+    assert (stale.status_code, "out of date" in stale.text, operator.tokens.count()) == (403, True, 0)

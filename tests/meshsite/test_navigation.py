@@ -7,7 +7,12 @@ from tests.support.cast import signed_in
 ACCOUNT = {"Settings", "Tokens", "Password"}
 READING = {"Runs", "Finders", "Conversations", "Ledger", "Review", "Playground"}
 READING |= {"Models", "Thresholds", "Agents", "Event log"}
-OFFERED = {"outsider": ACCOUNT, "auditor": ACCOUNT | READING, "administrator": ACCOUNT | READING | {"People"}}
+OFFERED = {
+    "outsider": ACCOUNT,
+    "member": ACCOUNT | {"Conversations"},
+    "auditor": ACCOUNT | READING,
+    "administrator": ACCOUNT | READING | {"People"},
+}
 
 
 @pytest.mark.parametrize("role", OFFERED)

@@ -1,10 +1,12 @@
+import html
+import re
 from decimal import Decimal
 
 import pytest
 from django.forms import model_to_dict
 
 from agents.models import Agent, Event
-from decisions.models import Call
+from decisions.models import Call, DecisionSettings
 from decisions.secrets import seal, unseal
 from tests.decisions.asking import ask
 from tests.support.cast import ApiClient, signed_in
@@ -81,5 +83,61 @@ def test_the_providers_key_stays_with_its_origin(operator, assistant, url, kept)
 def test_the_page_shows_todays_spend_against_the_cap(auditor, assistant, decision_model):
     ask(assistant)
     Call.objects.update(cost=Decimal("0.25"))
+    DecisionSettings.objects.update(source="typesafe", sealed_typesafe_key=seal("key"))
     Agent.objects.update(daily_spend_cap=2)
     assert "<strong>$0.25</strong> of $2.00" in signed_in(auditor).get(PAGE).text
+
+
+def test_a_cap_is_shown_exactly_and_as_not_applying_on_ones_own_hardware(auditor, decision_model):
+    Agent.objects.update(daily_spend_cap=Decimal("0.01525"))
+    browser = signed_in(auditor)
+    assert "The cap of $0.01525 does not apply" in browser.get(PAGE).text
+    assert '$0.01525<div class="help">Does not apply' in browser.get("/settings/agents/").text
+
+
+@pytest.mark.parametrize(
+    ("model", "cap", "problem"),
+    [("", "1", None), ("", "0.25", "daily cap of $0.25"), ("unpriced", "1", "no known price")],
+)
+def test_a_route_says_when_the_cap_refuses_every_call(auditor, assistant, decision_model, model, cap, problem):
+    ask(assistant)
+    Call.objects.update(cost=Decimal("0.25"))
+    DecisionSettings.objects.update(source="typesafe", typesafe_model=model, sealed_typesafe_key=seal("key"))
+    Agent.objects.filter(pk=assistant.pk).update(daily_spend_cap=cap)
+    problems = {shown["slug"]: shown["route"]["problem"] for shown in ApiClient(auditor).get("/api/agents").json()}
+    assert problems["price-change-finder"] is None
+    assert problem in problems["assistant"] if problem else problems["assistant"] is None
+
+
+def test_archiving_names_the_runs_that_go_on(operator, agent, decision_model):
+    run = ApiClient(operator).post(f"/api/agents/{agent.slug}/runs", {}).json()["id"]
+    page = signed_in(operator).post(f"/settings/agents/{agent.slug}/", form(agent, archived="on"), follow=True).text
+    assert "does not stop a run" in page
+    assert f">run {run}</a>" in page
+
+
+def test_conversation_settings_are_folded_until_there_is_a_conversation_or_an_error(operator, assistant):
+    browser, unfolded = signed_in(operator), 'class="card folded" open'
+    assert unfolded not in browser.get(PAGE).text
+    assert unfolded in browser.post(PAGE, form(assistant, capture="sometimes")).text
+    assistant.conversations.create(kind="room")
+    assert unfolded in browser.get(PAGE).text
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine", "warning"),
+    [
+        ({"provider_url": "http://127.0.0.1:8"}, {"provider_api_key": "mine"}, "changed the URL"),
+        ({"provider_api_key": "theirs"}, {"provider_api_key": "mine"}, "changed this key"),
+        ({"provider_api_key": "theirs"}, {"remove_provider_api_key": "on"}, "changed this key"),
+    ],
+)
+def test_an_older_page_neither_loses_a_new_key_nor_sends_one_to_a_new_url(operator, assistant, theirs, mine, warning):
+    Agent.objects.update(provider_url="http://127.0.0.1:9/v1", sealed_provider_key=seal("first"))
+    assistant.refresh_from_db()
+    browser = signed_in(operator)
+    snapshot = html.unescape(re.search(r'name="snapshot" value="(.*?)"', browser.get(PAGE).text)[1])
+    ApiClient(operator).patch(API, theirs)
+    assert warning in browser.post(PAGE, form(assistant, snapshot=snapshot, **mine)).text
+    assistant.refresh_from_db()
+    assert unseal(assistant.sealed_provider_key) == theirs.get("provider_api_key", "")

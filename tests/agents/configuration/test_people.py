@@ -6,7 +6,7 @@ from django.test import Client
 
 from agents.configuration import people
 from agents.live import EVERYONE
-from agents.models import Event, Token
+from agents.models import Agent, Event, Token
 from tests.support.cast import PASSWORD, ApiClient, signed_in
 
 NEW_PASSWORD = {"new_password1": "quite another password", "new_password2": "quite another password"}
@@ -112,3 +112,34 @@ def test_the_event_log_shows_each_person_what_concerns_them(administrator, audit
     assert seen(auditor, agent=agent.slug) == []
     assert seen(administrator) == ["own", "installation", "other agent", "theirs"]
     assert seen(administrator, action="changed", agent="assistant", page="x") == ["theirs"]
+
+
+def test_an_invited_member_is_led_to_their_conversations_and_shown_nothing_else(administrator):
+    invitation = {"username": "ivy", "role_assistant": "member"}
+    ivy = Client()
+    home = ivy.post(
+        secret_in(signed_in(administrator).post("/settings/people/", invitation)), NEW_PASSWORD, follow=True
+    )
+    assert "You can talk to Mesh," in home.text
+    assert 'href="/conversations/">Your conversations' in home.text
+    assert "ask_only" not in ivy.get("/settings/", follow=True).text
+
+    Event.log(User.objects.get(username="ivy"), "invited someone", "as an administrator, once")
+    assert [event.action for event in ivy.get("/settings/events/").context["page"]] == ["set a password"]
+    api = ApiClient(User.objects.get(username="ivy"))
+    assert (api.get("/api/agents").json(), api.get("/api/settings/decision").status_code) == ([], 403)
+
+
+def test_two_agents_with_one_name_can_be_told_apart(administrator):
+    Agent.objects.update(name="Twin")
+    for path in ("/settings/people/", "/settings/tokens/", "/settings/events/"):
+        page = signed_in(administrator).get(path).text
+        assert "Twin (assistant)" in page
+        assert "Twin (price-change-finder)" in page
+
+
+def test_reactivating_someone_without_a_password_says_that_they_need_a_link(administrator):
+    ivy = User.objects.create_user("ivy", is_active=False)
+    page = signed_in(administrator).post(f"/settings/people/{ivy.pk}/reactivate/", follow=True).text
+    assert "has no password yet" in page
+    assert "can sign in again" not in page

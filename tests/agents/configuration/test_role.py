@@ -7,6 +7,7 @@ from django.utils import timezone
 from agents.configuration.decision_settings import DecisionSettingsForm
 from agents.models import Agent, Event
 from decisions.models import BuiltinServer, Call, DecisionSettings
+from decisions.modelserver import TURNED_OFF
 from decisions.secrets import seal, unseal
 from tests.support.cast import ApiClient, signed_in
 from tests.support.provider import MODEL, Provider, Response
@@ -162,7 +163,9 @@ def test_the_preview_shows_each_agents_route_and_payer_and_saves_nothing(browser
     for words in ("not saved", "Text classifier", "Mesh&#x27;s own account", "PriceChangeFinder has no provider"):
         assert words in preview
     preview = browser.post(f"{PAGE}preview/", form(source="typesafe", typesafe_api_key=KEY)).text
-    assert preview.count("The installation&#x27;s TypeSafe key") == preview.count("jev-latest") == 2
+    assert preview.count("The installation&#x27;s TypeSafe key") == preview.count("jev-latest") == 1
+    assert ">PriceChangeFinder</a>" in preview
+    assert ">Mesh</a>" in preview
     assert DecisionSettings.load().source == "builtin"
 
 
@@ -240,3 +243,34 @@ def test_someone_with_a_role_reads_the_settings_for_their_agents_only(auditor, a
     assert ">Mesh</a>" in page
     assert "PriceChangeFinder" not in page
     assert ">Save<" not in page
+
+
+def test_with_a_blank_model_a_wrong_url_is_named_as_the_likely_cause(api, provider):
+    provider.become_the_source(self_hosted_url=f"{provider.url}/wrong", self_hosted_model="")
+    assert "(HTTP 404), so check the URL" in api.post(f"{API}/test").json()["detail"]
+
+
+def test_the_saved_deadline_covers_the_list_of_models(api, provider):
+    provider.become_the_source(self_hosted_model="", self_hosted_deadline=0.1)
+    over = threading.Event()
+    provider.on_request = lambda request: over.wait() and None
+    detail = api.post(f"{API}/test").json()["detail"]
+    over.set()
+    assert "within 0.1 s" in detail
+
+
+@pytest.mark.parametrize(
+    ("model", "status", "lacking"), [(MODEL, 200, False), ("typo", 200, True), ("any", 404, False)]
+)
+def test_a_self_hosted_model_that_its_server_does_not_list_is_reported(api, provider, model, status, lacking):
+    provider.become_the_source(self_hosted_model=model)
+    provider.routes["/v1/models"] = lambda request: Response({"models": [{"name": MODEL}]}, status)
+    assert ("does not list" in (api.get("/api/agents/assistant").json()["route"]["problem"] or "")) is lacking
+
+
+def test_that_the_built_in_model_is_off_is_said_once(browser, settings):
+    settings.BUILTIN_MODEL = "off"
+    BuiltinServer.objects.create(
+        url="http://127.0.0.1:9", seen_at=timezone.now(), state="off", detail=TURNED_OFF.detail
+    )
+    assert browser.get(PAGE).text.count("The built-in model is") == 1

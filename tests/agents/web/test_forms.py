@@ -55,3 +55,11 @@ def test_a_clash_keeps_the_input_and_saving_again_settles_it():
 
 def test_the_same_change_by_both_is_no_clash():
     assert save(Settings(initial=DRAWN), DRAWN | {"threshold": 0.5}, threshold="0.50").is_valid()
+
+
+def test_a_field_that_was_disabled_when_the_page_was_drawn_is_left_alone():
+    page = Settings(initial=DRAWN)
+    page.fields["cap"].disabled = True
+    form = save(page, DRAWN, cap="")
+    assert form.is_valid()
+    assert form.cleaned_data["cap"] == DRAWN["cap"]
