@@ -2,6 +2,7 @@ import asyncio
 import threading
 from datetime import timedelta
 from decimal import Decimal
+from importlib import import_module
 
 import pytest
 from asgiref.sync import async_to_sync
@@ -22,7 +23,7 @@ from decisions.models import Call, CallBody, DecisionSettings, Verdict
 from decisions.questions import Choice, YesNo
 from decisions.secrets import seal
 from tests.agents.ledger.calls import link
-from tests.agents.review.records import captured, labelled, run_of
+from tests.agents.review.records import call_of, captured, labelled, run_of
 from tests.support.cast import signed_in
 from tests.support.provider import MODEL, Provider, Response
 
@@ -352,3 +353,13 @@ def test_a_disagreement_shows_an_outside_clients_names_while_they_are_kept(assis
     assert Event.objects.filter(detail__endswith="names only, through a replay's page").count() == 1
     remove_bodies_of("token", [1])
     assert not any(name in client.get(replay.get_absolute_url()).text for name in names)
+
+
+def test_a_stored_replay_that_finished_with_no_answer_migrates_to_failed(assistant):
+    for items in (["failed", "skipped"], ["failed", "answered"], ["skipped"]):
+        replay = Replay.objects.create(agent=assistant, status="finished")
+        for state in items:
+            replay.items.create(original=call_of(assistant), state=state)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("agents.review.migrations.0004_unanswered_replays_failed").MARK_AS_FAILED)
+    assert [replay.status for replay in Replay.objects.order_by("pk")] == ["failed", "finished", "finished"]
