@@ -38,6 +38,7 @@ class Subject:
     applies_to: str = "every agent"
     # Where the model only gives a probability and chooses no option, accuracy is measured at this cut-off.
     cut_off: float | None = None
+    lowest_threshold: float = 0  # Any lower one would have the same effect, and so cannot be applied.
     narrow_win: float = 0.6  # A choice that wins with less is a close call.
     shadow_switch: str = ""  # The agent's field that can put it in shadow, where it decides but does not act.
     acted_anyway: Q = NO_VERDICT  # The verdicts in shadow whose action came about by other means.

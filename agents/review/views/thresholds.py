@@ -94,8 +94,7 @@ def apply_threshold(request: SignedInRequest, key: str) -> HttpResponse:
     DecisionSettings.objects.select_for_update().get(pk=DecisionSettings.load().pk)
     subject, onward = Scope.of(request, key).subject, request.GET.copy()
     form = ThresholdForm(request.POST, initial={"threshold": subject.threshold})
-    if form.is_valid():
-        threshold = form.cleaned_data["threshold"]
+    if form.is_valid() and (threshold := form.cleaned_data["threshold"]) >= subject.lowest_threshold:
         subject.set_threshold(request.user, threshold)
         messages.success(
             request, f"The threshold of {subject.title} is now {exact(threshold)}, for {subject.applies_to}."
@@ -105,7 +104,7 @@ def apply_threshold(request: SignedInRequest, key: str) -> HttpResponse:
         changed = f"Someone changed the threshold to {exact(subject.threshold)} after you opened the page"
         messages.error(request, f"{changed}, so yours was not applied. Apply it again to replace theirs.")
     else:
-        raise BadRequest("A threshold is between 0 and 1.")
+        raise BadRequest(f"This threshold is between {subject.lowest_threshold:g} and 1.")
     return redirect(reverse("review-what-if", args=[key], query=onward))
 
 

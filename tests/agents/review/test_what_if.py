@@ -1,5 +1,6 @@
 import html
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -122,3 +123,11 @@ def test_an_older_page_does_not_replace_a_threshold_unseen(administrator, kind):
 def test_an_example_reads_on_the_right_side_of_both_thresholds(assistant):
     decided(assistant, "yes", 0.9496)
     assert trying(0.9).examples[0].written == "0.9496"
+
+
+def test_a_threshold_too_low_to_have_an_effect_cannot_be_applied(administrator, monkeypatch):
+    subject, client = replace(subject_named("task_capture"), lowest_threshold=0.5), signed_in(administrator)
+    monkeypatch.setattr("agents.review.views.scope.subject_named", lambda key: subject)
+    assert [">Apply" in client.get(PAGE, {"threshold": tried}).text for tried in (0.3, 0.5)] == [False, True]
+    assert client.post("/review/task_capture/threshold/", {"threshold": 0.3}).status_code == 400
+    assert threshold_of("task_capture") == 0.95
