@@ -6,6 +6,7 @@ from tests.support.layout import layout_faults
 def test_each_fault_is_found_at_the_sizes_that_have_it_and_a_sound_page_has_none(page):
     page.set_content("""
         <p class="card">Every word fits.</p>
+        <p style="width: 40px; overflow-wrap: anywhere">https://example.org/watch/an-addressthathastobreak</p>
         <div class="scrolls" style="overflow: auto"><p style="width: 3000px">A wide table.</p></div>
     """)
     assert layout_faults(page) == []

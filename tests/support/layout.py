@@ -3,7 +3,7 @@
 SIZES = [(1024, 768), (1280, 720), (1920, 1080), (390, 844)]
 # About thirty characters of the site's smallest running text.
 NARROWEST_PANEL = 220
-# A longer string, such as a key or an address, has to break somewhere.
+# A longer string without a space, such as a key or an address, has to break somewhere.
 LONGEST_WORD = 24
 
 FIND_FAULTS = r"""({ panels, mayScroll, narrowest, longestWord }) => {
@@ -26,12 +26,13 @@ FIND_FAULTS = r"""({ panels, mayScroll, narrowest, longestWord }) => {
     const range = new Range();
     for (const element of elements) {
         for (const text of [...element.childNodes].filter((node) => node instanceof Text)) {
-            for (const { 0: word, index } of text.data.matchAll(/[\p{L}\p{N}_]+/gu)) {
+            const prose = text.data.replace(/\S+/g, (run) => (run.length > longestWord ? " ".repeat(run.length) : run));
+            for (const { 0: word, index } of prose.matchAll(/[\p{L}\p{N}_]+/gu)) {
                 range.setStart(text, index);
                 range.setEnd(text, index + word.length);
                 const [first, ...rest] = [...range.getClientRects()].filter((box) => box.width);
                 const broken = rest.some((box) => box.top > first.top + first.height / 2);
-                if (broken && word.length <= longestWord) faults.push(`broken word: "${word}" in ${name(element)}`);
+                if (broken) faults.push(`broken word: "${word}" in ${name(element)}`);
             }
         }
     }
