@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from agents.web import figures
 from decisions.questions import Answer
 
 SHOWN_UNFOLDED = 6
@@ -24,6 +25,12 @@ class Bars:
 
     shown: list[Bar]
     folded: list[Bar]
+
+    @property
+    def longest_value(self) -> int:
+        """The most characters in any bar's value. Each gets that much room, so that the tracks line up."""
+        written = (figures.probability(bar.probability, bar.threshold) for bar in (*self.shown, *self.folded))
+        return max(map(len, written), default=0)
 
 
 def bars_of(

@@ -117,4 +117,5 @@ def test_a_bar_reads_on_the_side_of_its_threshold_that_it_is_on(value, threshold
     bars = bars_of({"yes": value}, None, thresholds={"yes": threshold})
     drawn = html.fromstring(render_to_string("components/bars.html", {"bars": bars}))
     assert drawn.find_class("bar-value")[0].text == written
+    assert drawn.xpath("//*[@class='bars']/@style") == [f"--characters: {len(written)}"]
     assert drawn.xpath("//i/@title") == [f"Threshold {threshold}"]
