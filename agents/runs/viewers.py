@@ -49,10 +49,10 @@ def audience_of(secret: str) -> Viewer:
 
 
 @transaction.atomic
-def make_link(run: Run, *, by: User) -> str:
+def make_link(run: Run, *, by: User, name: str = "") -> str:
     """Makes an audience link and returns its path, which cannot be shown again."""
     secret = new_secret()
-    AudienceLink.objects.create(run=run, digest=digest_of(secret), created_by=by.get_username())
+    AudienceLink.objects.create(run=run, name=name, digest=digest_of(secret), created_by=by.get_username())
     Event.log(by, "made an audience link", str(run), agent=run.agent)
     return reverse("watch", args=[secret])
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from agents.access import Need, SignedInRequest, active_agent_for
 from agents.background.models import WrongStatus
+from agents.runs.forms import LinkForm
 from agents.runs.models import Run
 from agents.runs.page import page_context, render_panels, steps_of
 from agents.runs.viewers import make_link, revoke_link, run_for, viewer_of
@@ -49,18 +50,20 @@ def resume(request: SignedInRequest, run_id: int) -> HttpResponse:
 
 @never_cache
 def share(request: SignedInRequest, run_id: int) -> HttpResponse:
-    run, link = run_for(request.user, run_id, Need.OPERATE), None
-    if request.method == "POST":
-        link = request.build_absolute_uri(make_link(run, by=request.user))
-    links = run.links.order_by("pk")
-    context = {"link": link, "links": links, "made": link and links.filter(created_by=request.user.username).last()}
+    run = run_for(request.user, run_id, Need.OPERATE)
+    form = LinkForm(request.POST if request.method == "POST" else None)
+    context: dict[str, Any] = {"form": form, "links": run.links.order_by("pk")}
+    if form.is_valid():
+        path = make_link(run, by=request.user, name=form.cleaned_data["name"])
+        made = run.links.filter(created_by=request.user.get_username()).latest("pk")
+        context |= {"address": request.build_absolute_uri(path), "made": made}
     return viewer_of(request.user, run_id=run_id).render(request, "runs/share.html", context)
 
 
 @require_POST
 def revoke(request: SignedInRequest, run_id: int, link_id: int) -> HttpResponse:
     revoke_link(run_for(request.user, run_id, Need.OPERATE), link_id, by=request.user)
-    messages.success(request, "The link is revoked, and everyone watching through it has been disconnected.")
+    messages.success(request, "The link is revoked, and the pages that were open on it are now empty.")
     return redirect("run-share", run_id)
 
 

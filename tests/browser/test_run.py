@@ -111,10 +111,11 @@ def test_an_audience_watches_an_uploaded_folder_until_its_link_is_revoked(page, 
 
     link = page.locator("#link").inner_text()
     page.reload()
+    page.get_by_label("Who is it for?").fill("The board")
     page.get_by_role("button", name="Make a link").dblclick()
     other_link = page.locator("#link").inner_text()
     rows = page.locator("form", has_text="Revoke")
-    expect(rows.locator("b")).to_have_text([re.compile(r"Link \d+"), re.compile(r"Link \d+")])
+    expect(rows.locator("b")).to_have_text([re.compile(r"^Link \d+$"), re.compile(r"^Link \d+: The board$")])
     assert layout_faults(page) == []
 
     audience, result, other = (page.context.browser.new_page() for _ in range(3))

@@ -1,0 +1,12 @@
+"""The form that makes an audience link."""
+
+from django import forms
+
+
+class LinkForm(forms.Form):
+    name = forms.CharField(
+        label="Who is it for?",
+        max_length=80,
+        required=False,
+        help_text="Optional. It helps you to tell your links apart; the audience does not see it.",
+    )
