@@ -4,7 +4,7 @@
   const tiles = [...map.children];
   const names = tiles.map((tile) => tile.title);
   const openedFiles = new Map();
-  let revealed = null;
+  let drawnMoment = "";
   tiles.forEach((tile, index) => {
     tile.href = `documents/${index + 1}/`;
     tile.dataset.document = "";
@@ -17,7 +17,10 @@
       openedFiles.set(number, { opened, split, refused });
       if (reason) tiles[number - 1].title = `${names[number - 1]}: ${reason}`;
     }
-    changes.files = "[]";
+    // Most updates change nothing here, and a large map takes long to go through.
+    const moment = [turn, lastAnswered, answerFiles.size].join();
+    if (changes.files === "[]" && moment === drawnMoment) return;
+    [changes.files, drawnMoment] = ["[]", moment];
 
     const counts = { read: 0, refused: 0, unopened: 0 };
     tiles.forEach((tile, index) => {
@@ -29,8 +32,7 @@
       tile.classList.toggle("current", lastAnswered === turn && [opened, split].includes(turn));
     });
     const current = map.querySelector(".current");
-    if (current && current !== revealed) map.scrollTo({ top: current.offsetTop - map.clientHeight / 2 });
-    revealed = current;
+    if (current) map.scrollTo({ top: current.offsetTop - map.clientHeight / 2 });
     for (const count of document.querySelectorAll("[data-count]")) count.textContent = counts[count.dataset.count].toLocaleString("en");
   });
 })();

@@ -2,7 +2,9 @@
 // and drops those that are far away.
 (() => {
   const KEPT_EITHER_SIDE = 5;
-  const RETRY_MS = 2000;
+  // A large turn changes with each of its many calls, and a fetch may fail, so each turn rests between fetches.
+  const REST_MS = 1500;
+  const resting = new Set();
   const turns = document.querySelector(".turns");
   const revisionOf = (id) => Number(document.getElementById(id)?.dataset.revision ?? -1);
   const outOfDate = (number) => revisionOf(`turn-${number}`) < revisionOf(`step-${number}`);
@@ -10,14 +12,14 @@
   let fetching = false;
 
   async function fetchNext() {
-    const number = [onShow, onShow + 1, onShow - 1].find(outOfDate);
+    const number = [onShow, onShow + 1, onShow - 1].find((one) => outOfDate(one) && !resting.has(one));
     if (fetching || !number) return;
     fetching = true;
-    const before = revisionOf(`turn-${number}`);
     // The reply takes its place by its id. site.js tells the viewer if there is none.
     await htmx.ajax("GET", `turns/${number}/`, { source: turns, swap: "none" }).catch(() => {});
-    if (revisionOf(`turn-${number}`) === before) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     fetching = false;
+    resting.add(number);
+    setTimeout(() => resting.delete(number) && fetchNext(), REST_MS);
     document.dispatchEvent(new CustomEvent("stage:loaded"));
   }
 
@@ -25,6 +27,7 @@
     onShow = detail.turn;
     for (const turn of turns.querySelectorAll(".turn")) {
       if (Math.abs(turn.dataset.turn - onShow) <= KEPT_EITHER_SIDE) continue;
+      resting.delete(Number(turn.dataset.turn));
       turn.replaceWith(Object.assign(document.createElement("article"), { id: turn.id, hidden: true }));
     }
     fetchNext();
