@@ -193,9 +193,15 @@ def test_playback_of_a_large_folder_counts_every_answer_and_shows_every_file(lar
     # Turns are fetched as playback reaches them, and dropped as it leaves them behind.
     assert large_run.turn_count > 20
     page.get_by_label("Pace").select_option("0.4 s a turn")
+    page.evaluate("""() => {
+        window.shown = new Set();
+        document.addEventListener("stage:drawn", () => shown.add(document.querySelector(".turn.showing")?.id));
+    }""")
     page.keyboard.press("Home")
-    page.wait_for_selector("#turn-4.showing")
+    page.wait_for_function("() => shown.has('turn-8')")
     page.keyboard.press("Space")
+    assert page.evaluate("[...shown].filter(Boolean)")[:8] == [f"turn-{number}" for number in range(1, 9)]
+    expect(page.locator("#turn-1.turn")).to_have_count(0)
     assert page.locator(".turn").count() < 10
     page.locator(".file").last.click()
     expect(page.locator("dialog")).to_contain_text("The fee rises to £399.")
