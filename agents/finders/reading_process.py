@@ -13,13 +13,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from agents.documents import UnreadableFile
 from agents.documents.limits import MEGABYTE
-from agents.documents.reading import DAMAGED
+from agents.documents.reading import DAMAGED, as_unreadable
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class ReadingProcess:
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Returns what the function gives in the child. Raises UnreadableFile, also when it passes a limit."""
         task = _Task(pickle.dumps((function, arguments)), MAX_SECONDS, MAX_WAITING_SECONDS, MAX_MEMORY_BYTES)
-        with _large_inputs if task.large else nullcontext():
+        with self._turn_for_large_input() if task.large else nullcontext():
             started = time.monotonic()
             result = self._exchange(task)
             if time.monotonic() - started > NEW_PROCESS_AFTER_SECONDS or isinstance(result, MemoryError):
@@ -79,7 +79,20 @@ class ReadingProcess:
         self._stopped = True
         self._end_child()
 
+    @contextmanager
+    def _turn_for_large_input(self) -> Iterator[None]:
+        """Waits for other runs' large inputs, but not once this run is stopped."""
+        while not _large_inputs.acquire(timeout=0.1):
+            if self._stopped:
+                raise Stopped
+        try:
+            yield
+        finally:
+            _large_inputs.release()
+
     def _exchange(self, task: _Task) -> Any:
+        if (idle := self._child) and idle.poll() is not None:  # It died between two files, and neither is to blame.
+            self._end_child()
         with self._lock:
             if self._stopped:
                 raise Stopped
@@ -88,16 +101,15 @@ class ReadingProcess:
         assert child.stdout
         # ValueError is what a pipe raises once `stop` has closed it.
         with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
-            if task.large:
-                os.setpriority(os.PRIO_PROCESS, child.pid, 19)
             pickle.dump(tuple(task), child.stdin)
             child.stdin.flush()
             return pickle.load(child.stdout)
         self._end_child()
         if self._stopped:
             raise Stopped
-        if -child.wait() in (signal.SIGPROF, signal.SIGALRM):
-            return UnreadableFile(f"Reading the file takes longer than the limit of {task.seconds:g} seconds.")
+        limits: dict[int, float] = {signal.SIGPROF: task.seconds, signal.SIGALRM: task.waiting_seconds}
+        if seconds := limits.get(-child.wait()):
+            return UnreadableFile(f"Reading the file takes longer than the limit of {seconds:g} seconds.")
         # Native code aborts where Python would raise MemoryError, and the kernel kills when the machine runs out.
         if -child.returncode in (signal.SIGABRT, signal.SIGKILL):
             return MemoryError()
@@ -136,15 +148,20 @@ def _serve_parent() -> None:
 def _carry_out(task: _Task) -> bytes:
     with suppress(ValueError):  # The process has a lower limit already, or the system is macOS, which keeps none.
         resource.setrlimit(resource.RLIMIT_DATA, (task.memory_bytes, task.memory_bytes))
+    if task.large:
+        os.nice(19)
     # The kernel ends the process when either timer runs out, whatever code is running.
     signal.setitimer(signal.ITIMER_PROF, task.seconds)
     signal.setitimer(signal.ITIMER_REAL, task.waiting_seconds)
     try:
-        function, arguments = pickle.loads(task.call)
-        return pickle.dumps(function(*arguments))
+        # Left to exit on an error, the child could be killed first, which would read as a lack of memory.
+        with as_unreadable():
+            function, arguments = pickle.loads(task.call)
+            return pickle.dumps(function(*arguments))
     except (UnreadableFile, MemoryError) as error:
         return pickle.dumps(error)
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
