@@ -1,6 +1,8 @@
 """Reads a mail, a mailbox of them, or a web archive, which has the same MIME format."""
 
+import codecs
 import re
+from base64 import b64decode
 from contextlib import suppress
 from email import message_from_bytes, policy
 from email.message import EmailMessage, MIMEPart
@@ -19,7 +21,8 @@ SEALED = "The mail is encrypted, or sealed with its signature."
 SHOWN_HEADERS = ("From", "To", "Cc", "Date")
 
 # The line before each message of a mailbox. Mailman writes its address as "ada at example.org".
-_ENVELOPE = r"From (?:\S++ ++){1,4}?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n"
+# Thunderbird may write neither address nor date.
+_ENVELOPE = r"From (?:(?:\S++ ++){1,4}?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*|-? ?\r?)\n"
 _HEADER = r"[!-9;-~]++:.*\n(?:[ \t].*\n)*+"
 _HEADERS = re.compile(rf"\s*+(?:({_ENVELOPE})|\d++ *+\n)?((?:{_HEADER}){{2,}}+)")
 _NEXT_MESSAGE = re.compile(rf"^{_ENVELOPE}(?=>?[!-9;-~]++:)".encode(), re.M)
@@ -35,7 +38,12 @@ _PGP_MESSAGE = re.compile(r"^-----BEGIN PGP MESSAGE-----\n(?:(?!-----).*\n)*+---
 _WORD_CHARSET = re.compile(r"(?<==\?)[\w-]++(?=\?[BbQq]\?)")
 # Gateways may pad lines with spaces, after which Python no longer knows an encoding's name or its soft line break.
 _PADDING = re.compile(rb"(=|base64|quoted-printable)[ \t]++(?=\r?$)", re.I | re.M)
-_SOFT_BREAK = re.compile(r"(?<!^--) \n(?![>\n])", re.M)
+_QUOTED_LINE = re.compile(r"^(>*+) ?(.*)", re.M)
+_AFTER_PADDING = re.compile(r"(?<==)\s++(?=[^=\s])")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\r\n]++\s*+")
+_UUENCODED = re.compile(r"^begin [0-7]{3,4} (.+)\n(?:[ -`]*+\n)++end$", re.M)
+# Thunderbird only marks a deleted message, until the folder is compacted.
+_DELETED = re.compile(rb"(?:[^\r\n].*+\n)*?X-Mozilla-Status: [0-9a-f]{3}[89a-f]\s", re.I)
 _LONGEST_HEADER = 2_000
 
 
@@ -74,6 +82,9 @@ def read_mail(data: bytes, attachments: Attachments) -> Reading:
         return _read_message(_parse(data), attachments)
     builder = ReadingBuilder()
     for number, source in enumerate(_NEXT_MESSAGE.split(data)[1:], 1):
+        if _DELETED.match(source):
+            builder.left_out("Deleted messages were not read.")
+            continue
         try:
             with as_unreadable():
                 reading = _read_message(_parse(_ESCAPED_FROM.sub(b"", source)), attachments)
@@ -104,10 +115,12 @@ def read_plain_body(text: str) -> Reading:
 def decode_as(data: bytes, charset: str) -> str:
     """Decode text in its declared charset, taken as a browser takes it: "gb2312", for one, also covers GBK."""
     codec = _codec(charset)
-    # Mail programs declare ASCII or Latin-1 for text that is often UTF-8.
-    for encoding in ("utf-8", codec) if codec == "cp1252" else (codec,):
+    # Programs declare their usual code page for text that is often UTF-8.
+    for encoding in ("utf-8", codec) if codec.startswith(("cp125", "iso8859")) else (codec,):
         with suppress(LookupError, ValueError):
             return data.decode(encoding)
+    if codec == "utf-8" and not data.decode(codec, "ignore").isascii():  # A stray byte costs only itself.
+        return data.decode(codec, "replace")
     return decode(data)
 
 
@@ -128,16 +141,20 @@ def _read_message(message: MIMEPart, attachments: Attachments) -> Reading:
         raise UnreadableFile(SEALED)
     style_sheets = [_text(part) for part in message.walk() if part.get_content_type() == "text/css"]
     files: list[MIMEPart] = []
+    uuencoded: list[re.Match[str]] = []
     for part in _shown_parts(message):
         kind, is_body = part.get_content_type(), not part.is_attachment()
         if kind == "text/html" and is_body:
             builder.include(read_html(_text(part), style_sheets))
         elif (kind == "text/plain" and is_body and not part.get_filename()) or _has_lost_its_boundary(part):
-            builder.include(read_plain_body(_unflowed(part)))
+            uuencoded += _UUENCODED.finditer(text := _unflowed(part))
+            builder.include(read_plain_body(_UUENCODED.sub("", text)))
         else:
             files.append(part)
     for part in files:  # After the whole body, which would otherwise stand under an attachment's headings.
         _add_attachment(builder, part, attachments)
+    for file in uuencoded:
+        attachments.add(builder, _uudecoded(file[0]), file[1])
     return builder.reading()
 
 
@@ -177,7 +194,7 @@ def _preference(parts: list[MIMEPart]) -> tuple[bool, bool]:
 def _is_page_resource(part: MIMEPart) -> bool:
     """Whether the part is a logo, font, script or the like that a page refers to."""
     kind = part.get_content_type()
-    located = "Content-Location" in part and kind not in {"text/html", "text/plain"}
+    located = "Content-Location" in part and kind not in {"text/html", "text/plain"} and not part.get_filename()
     return not part.is_attachment() and (located or kind.startswith("image/") or kind == "text/css")
 
 
@@ -211,7 +228,18 @@ def _with_suffix(name: str, kind: str) -> str:
 
 
 def _bytes(part: MIMEPart) -> bytes:
+    """Decode a part. Python stops at base64's first padding, but senders join pieces and lists add a plain footer."""
+    is_base64 = str(part.get("Content-Transfer-Encoding", "")).strip().lower() == "base64"
+    if is_base64 and len(pieces := _AFTER_PADDING.split(str(part.get_payload()))) > 1:
+        with suppress(ValueError):
+            return b"".join(b64decode(one) if _BASE64.fullmatch(one) else f"\n\n{one}".encode() for one in pieces)
     return cast(bytes, part.get_payload(decode=True))
+
+
+def _uudecoded(text: str) -> bytes:
+    with suppress(ValueError):
+        return codecs.decode(f"{text}\n".encode(), "uu")
+    return text.encode()
 
 
 def _text(part: MIMEPart) -> str:
@@ -222,4 +250,13 @@ def _text(part: MIMEPart) -> str:
 def _unflowed(part: MIMEPart) -> str:
     if str(part.get_param("format")).lower() != "flowed":
         return _text(part)
-    return _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", _text(part))
+    drops_space = str(part.get_param("delsp")).lower() == "yes"
+    parts: list[str] = []
+    open_quotes = None  # the quote marks of a line that ends with a space, and so goes on
+    for line in _QUOTED_LINE.finditer(_text(part)):
+        if line[1] == open_quotes and line[2]:
+            parts[-1:] = [parts[-1][:-1] if drops_space else parts[-1], line[2]]
+        else:
+            parts += ["\n", line[0]]
+        open_quotes = line[1] if line[2].endswith(" ") and line[2] != "-- " else None
+    return "".join(parts[1:])

@@ -50,6 +50,7 @@ _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]')
 _JSON_FRAME = re.compile(r'\\.|(["{}]|^[\s\[]++|[\],](?=\s*+$))')
 _XML_FRAME = re.compile(r"</?[\w:.-]++\s*+/?>|<\?[^<>]*+>|<!\[CDATA\[|\]\]>")
 _NOTE_MARK = re.compile(r"""([.!?]["'”’)\0]{0,20}+)[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹,⁻]*+(?=\0*+(?:\s|$))""")
+_NOT_SAID = re.compile(r"(?<![\w~])~[^~\s][^~]*+(?<!\s)~(?![\w£$€])|<This message was edited>|[\u200e\u200f]")
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060]")
 
 
@@ -126,6 +127,10 @@ def _markdown(source: str, *, with_html: bool = False) -> str:
     return re.sub("\1+", lambda match: literal[match.start() : match.end()], text)
 
 
+def _chat(source: str) -> str:
+    return _NOT_SAID.sub(lambda match: _instead(match, ""), source)
+
+
 def _json(source: str) -> str:
     text = _JSON_FRAME.sub(lambda match: _instead(match, "") if match[1] else match[0], source)
     return _JSON_ESCAPE.sub(lambda match: _instead(match, clean(json.loads(f'"{match[0]}"'))), text)
@@ -152,6 +157,7 @@ _HIDERS: dict[str, Callable[[str], str]] = {
     Syntax.MARKDOWN: _markdown,
     Syntax.MARKDOWN_WITH_HTML: partial(_markdown, with_html=True),
     Syntax.NOTE_MARKS: _note_marks,
+    Syntax.CHAT: _chat,
     Syntax.JSON: _json,
     Syntax.XML: _xml,
 }

@@ -12,6 +12,7 @@ COMMENTS = "Comments were not read."
 HEADERS = "Page headers and footers were not read."
 OBJECTS = "Embedded objects were not read."
 FORM_CHOICES = "The choices made in a form's tick boxes and drop-down lists were not read."
+EQUATIONS = "Equations in Word's old field format were not read."
 UNCALCULATED = "Formulas that were saved without their values were not read."
 
 _WORD = re.compile(r"\b(?!page\b)[^\W\d_]{3}", re.I)

@@ -3,7 +3,9 @@
 The readers of PDFs and Outlook messages bring in large libraries, so they are imported only when needed.
 """
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from io import BytesIO
 from itertools import islice
 from zipfile import ZipFile, is_zipfile
@@ -13,10 +15,10 @@ from .attachments import Attachments
 from .builder import ReadingBuilder
 from .kinds import OLE_SIGNATURE, ZIP_SIGNATURE, FileKind, kind_of, text_of
 from .limits import MAX_FILE_BYTES, MAX_PAGES, MEGABYTE
-from .mail import is_mail, is_web_archive, read_mail
+from .mail import decode_as, is_mail, is_web_archive, read_mail
 from .office import read_office, read_rich_text
 from .office.package import skim_large_package
-from .reading import DAMAGED, ENCRYPTED, Reading, Role, UnreadableFile, as_unreadable
+from .reading import DAMAGED, ENCRYPTED, Reading, Role, UnreadableFile, as_unreadable, clean
 from .statements import iter_statements
 from .text import read_text
 from .webpages import read_html
@@ -31,16 +33,19 @@ _REFUSED = {
     FileKind.EMPTY: "The file is empty.",
 }
 _OLD_FORMATS = {b"\xdb\xa5-\0": "Word 2", b"\xffWPC": "WordPerfect", b"\x31\xbe\0\0": "Windows Write or Word for DOS"}
+_DECLARED_CHARSET = re.compile(rb"""<(?:meta\s[^<>]*charset|\?xml\s[^<>]*encoding)=["']?(?!utf)([\w-]+)""", re.I)
 _PREVIEW_BYTES = {FileKind.TEXT: 32_768, FileKind.HTML: MEGABYTE // 2, FileKind.MAIL: MEGABYTE // 4}
 _PREVIEW_PAGES = 3
 _LONGEST_PREVIEW_WORD = 40
 
 
-def read_document(data: bytes, name: str = "") -> Reading:
+def read_document(data: bytes, name: str = "", *, attached_pdfs: bool = True) -> Reading:
     """Read a text, mail, HTML or Office file. The name only hints at the dialect of a text file."""
     _check_size(data)
     with as_unreadable():
-        return _require_text(_read(data, kind_of(data), name, Attachments(_read_attachment)))
+        return _require_text(
+            _read(data, kind_of(data), name, Attachments(partial(_read_attachment, pdfs=attached_pdfs)))
+        )
 
 
 def read_pdf(data: bytes) -> Reading:
@@ -48,22 +53,22 @@ def read_pdf(data: bytes) -> Reading:
     return _require_text(_read_pdf(data, kind_of(data), Attachments(_read_attachment)))
 
 
-def preview(data: bytes, name: str = "", words: int = 12) -> str:
+def preview(data: bytes, name: str = "", words: int = 12, *, attached_pdfs: bool = True) -> str:
     """Return the file's first words, or "" if it cannot be read. Only the start of a large file is parsed."""
     try:
         _check_size(data)
         with as_unreadable():
-            return " ".join(word[:_LONGEST_PREVIEW_WORD] for word in islice(_opening_words(data, name), words))
+            opening = _opening_words(data, name, Attachments(partial(_read_attachment, pdfs=attached_pdfs), count=1))
+            return " ".join(word[:_LONGEST_PREVIEW_WORD] for word in islice(opening, words))
     except UnreadableFile:
         return ""
 
 
-def _opening_words(data: bytes, name: str) -> Iterator[str]:
+def _opening_words(data: bytes, name: str, attachments: Attachments) -> Iterator[str]:
     kind = kind_of(data)
     if kind not in _REFUSED and data.startswith(ZIP_SIGNATURE) and (skimmed := skim_large_package(data)):
         yield from skimmed.split()
         return
-    attachments = Attachments(_read_attachment, count=1)
     if kind is FileKind.PDF:
         reading = _read_pdf(data, kind, attachments, _PREVIEW_PAGES)
     else:
@@ -97,7 +102,12 @@ def _read_text(data: bytes, kind: FileKind, suffix: str, attachments: Attachment
         raise UnreadableFile(_REFUSED[FileKind.BINARY])
     if is_web_archive(text) or (suffix in {"eml", "emlx", "mbox"} and is_mail(text, named=True)):
         return read_mail(data, attachments)
-    if kind is FileKind.HTML or (suffix in {"html", "htm", "xhtml"} and "<" in text):
+    # Web applications often export a bare HTML table under the name of an Office file.
+    is_export = suffix in {"xls", "doc"} and "<td" in text.lower()
+    is_page = kind is FileKind.HTML or is_export or (suffix in {"html", "htm", "xhtml"} and "<" in text)
+    if (is_page or suffix == "xml") and (declared := _DECLARED_CHARSET.search(data, 0, 4096)):
+        text = clean(decode_as(data, declared[1].decode()))
+    if is_page:
         return read_html(text)
     return read_text(text, suffix)
 
@@ -111,11 +121,13 @@ def _read_pdf(data: bytes, kind: FileKind, attachments: Attachments, pages: int 
         return read_pages(data, attachments, pages)
 
 
-def _read_attachment(data: bytes, name: str, attachments: Attachments) -> Reading:
+def _read_attachment(data: bytes, name: str, attachments: Attachments, *, pdfs: bool = True) -> Reading:
     """Read a file that is inside another. Nobody can unpack it or choose a tool for it, so zips and PDFs are read."""
     _check_size(data)
     kind = kind_of(data)
     if kind is FileKind.PDF or (kind is FileKind.TEXT and name.lower().endswith(".pdf")):
+        if not pdfs:
+            raise UnreadableFile("It is a PDF, and PDF reading is off.")
         return _require_text(_read_pdf(data, kind, attachments))
     if kind is FileKind.ARCHIVE and data.startswith(ZIP_SIGNATURE):
         return _read_zip(data, attachments)

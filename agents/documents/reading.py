@@ -51,6 +51,7 @@ class Syntax(StrEnum):
     XML = "xml"
     # A stored reading must always split the same way, so new rules come as a new value here.
     MARKDOWN_WITH_HTML = "markdown+html"
+    CHAT = "chat"  # a message, in which ~tildes~ strike words out
     NOTE_MARKS = "note marks"  # plain text with a footnote's raised number after a full stop
 
 

@@ -1,4 +1,4 @@
-"""Reads a text file in its dialect. Except for subtitles the text stays the file's own, so lines match an editor's."""
+"""Reads a text file in its dialect. Except for transcripts and calendars, its text stays as it is."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from .english import word_set
 from .prose import prose_blocks
 from .reading import Block, Reading, Role, Syntax, check_length
 from .tables import delimited_blocks, is_delimited
-from .transcripts import chat_blocks, is_chat, read_subtitles
+from .transcripts import by_speaker, chat_blocks, is_chat, read_subtitles
 
 _MARKDOWN = word_set("md markdown mdown mdx qmd rmd")
 _TABLES = word_set("csv tsv tab psv")
@@ -15,6 +15,8 @@ _SETTINGS = word_set("yaml yml toml ini cfg conf env properties")
 _BY_LINE = word_set("log py js ts css sql sh bat ps1 c h cpp cs java go rs rb php")
 
 _LINE = re.compile(r"\S.*")
+_FOLD = re.compile(r"\n[ \t]")
+_CALENDAR_ESCAPE = re.compile(r"\\([nN,;\\])")
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"|\s*+\[\s*+"')
 _JSON_RECORD = re.compile(r'(?=\S)(?:"(?:[^"\\\n]|\\.)*+"?|\}(?!, ?[{"])|[^"}\n])*+(?:\},)?')
 _XML_RECORD = re.compile(r"(?=\S)(?:[^<\n]|<(?!/)|</[^<>\n]*+>?+(?!<))*+(?:</[^<>\n]*+>?)?")
@@ -30,7 +32,13 @@ _LONGEST_FRONT_MATTER = 10_000
 
 def read_text(text: str, suffix: str) -> Reading:
     check_length(len(text))
-    return read_subtitles(text) or Reading(text, tuple(_blocks(text, suffix)))
+    if text.startswith(("BEGIN:VCALENDAR", "BEGIN:VCARD")):  # These fold a line anywhere, even inside a number.
+        text = _CALENDAR_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], _FOLD.sub("", text))
+        return Reading(text, tuple(_records(text, _LINE, Syntax.NONE)))
+    if subtitles := read_subtitles(text):
+        return subtitles
+    reading = Reading(text, tuple(_blocks(text, suffix)))
+    return by_speaker(reading) if suffix in {"", "txt"} else reading
 
 
 def _blocks(text: str, suffix: str) -> Iterable[Block]:

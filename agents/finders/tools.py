@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -60,7 +61,7 @@ class ListFolderTool(Tool[Folder]):
         with suppress(UnreadableFile):
             kind = self.call(documents.kind_of, data)
             if self.opens_pdfs or kind != FileKind.PDF:
-                first_words = self.call(documents.preview, data, stored.name)
+                first_words = self.call(partial(documents.preview, attached_pdfs=self.opens_pdfs), data, stored.name)
         return File(stored, kind, first_words)
 
 
@@ -122,6 +123,14 @@ class ReadDocumentTool(FileReader):
         return documents.read_document(data, name)
 
 
+class _ReadDocumentWithoutPdfsTool(ReadDocumentTool):
+    """The same tool in a run with PDF reading off, which holds for a PDF attached to a file too."""
+
+    @staticmethod
+    def read(data: bytes, name: str) -> Reading:
+        return documents.read_document(data, name, attached_pdfs=False)
+
+
 @special_reader
 class ReadPdfTool(FileReader):
     name = "read_pdf"
@@ -166,5 +175,5 @@ def finder_tools(
     for reader in _special_readers:
         if (pdf or reader is not ReadPdfTool) and (readers is None or reader.name in readers):
             special += (reader(load, leaves_to=special, call=call),)
-    general = ReadDocumentTool(load, leaves_to=special, call=call)
+    general = (ReadDocumentTool if pdf else _ReadDocumentWithoutPdfsTool)(load, leaves_to=special, call=call)
     return [ListFolderTool(load, opens_pdfs=pdf, call=call), general, *special, SplitStatementsTool(call)]

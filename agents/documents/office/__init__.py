@@ -9,13 +9,15 @@ import anydoc
 
 from ..attachments import Attachments
 from ..reading import Reading
+from ..transcripts import by_speaker
+from ..webpages import read_html
 from .blocks import read_rewritten
 from .docx import rewrite_docx
 from .epub import read_epub
 from .odf import rewrite_odf
 from .package import Package
 from .pptx import rewrite_pptx
-from .rtf import rewrite_rtf
+from .rtf import rewrite_rtf, unwrap_html, wraps_html
 from .xlsx import rewrite_xlsx
 
 _REWRITERS = {"docx": rewrite_docx, "xlsx": rewrite_xlsx, "pptx": rewrite_pptx}
@@ -38,8 +40,11 @@ def read_office(data: bytes, attachments: Attachments) -> Reading:
         return read_rewritten(rewrite_xls(data, attachments))
     if kind == "epub":
         return read_epub(Package.open(data))
-    return read_rewritten(_REWRITERS.get(kind, rewrite_odf)(Package.open(data), attachments))
+    reading = read_rewritten(_REWRITERS.get(kind, rewrite_odf)(Package.open(data), attachments))
+    return by_speaker(reading) if kind == "docx" else reading
 
 
 def read_rich_text(data: bytes) -> Reading:
+    if wraps_html(data):
+        return read_html(read_rewritten(unwrap_html(data)).text)
     return read_rewritten(rewrite_rtf(data))

@@ -16,6 +16,8 @@ from ..reading import ENCRYPTED, Reading, Role, UnreadableFile
 # Unicode keeps these characters for a program's own use. They carry through anydoc what it has no place for.
 BOLD_CELL = "\ufdd0"
 _PLACEHOLDER = re.compile("\ufdd1([0-9]{1,9})\ufdd1")
+# How Excel and PowerPoint write a control character, such as the carriage return of a line break in a cell.
+_ESCAPED_CONTROL = re.compile("_x00[01][0-9A-Fa-f]_")
 _LONGEST_BOLD_HEADING = 80
 _BOLD_HEADING_LEVEL = 7
 
@@ -114,7 +116,7 @@ class _Blocks:
                 yield " ".join(cell.line for cell in dict.fromkeys(row))
 
     def _text(self, block: anydoc.Block) -> str:
-        text = block.text or "".join(map(self._inline, block.content or []))
+        text = _ESCAPED_CONTROL.sub("\n", block.text or "".join(map(self._inline, block.content or [])))
         if text.isascii():
             return text
         self._due += map(int, _PLACEHOLDER.findall(text))

@@ -1,18 +1,21 @@
 """Rewrites a Word document so that its XML says what Word shows once every tracked change is accepted."""
 
+import re
 from functools import cache, partial
 
 from .. import omissions
 from ..attachments import Attachments
 from ..builder import ReadingBuilder
-from ..marks import Look, as_shown, look_after_digit, symbol, tick_box
+from ..marks import Look, as_shown, in_font, look_after_digit, symbol, tick_box
 from .blocks import Rewritten
 from .package import Element, Package, attribute, each, is_on, local_name, new_element, reference_id, remove
 
 Format = dict[str, str]  # the value of each run property that matters here
 
 _PROPERTIES = [f"{{*}}{name}" for name in ("vanish", "strike", "dstrike", "del", "moveFrom", "vertAlign", "position")]
+_NOTE_MARKS = ("footnoteReference", "endnoteReference")
 _SHIFTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
+_SYMBOL_FIELD = re.compile(r'\s*SYMBOL (\d+) .*?\\f "([^"]*)"')
 _LONGEST_STYLE_CHAIN = 20
 
 
@@ -22,10 +25,12 @@ def rewrite_docx(package: Package, attachments: Attachments) -> Rewritten:
     styles = _Styles(package, main)
     for name in [main, *package.related(main, "footnotes", "endnotes").values()]:
         root = package.xml(name)
+        marked = set(map(_note_of, each(root, *_NOTE_MARKS)))
         _accept_deletions(root, rewritten)
         _spell_out_forms(root)
-        _spell_out_characters(root)
+        _spell_out_characters(root, rewritten)
         _apply_formats(root, styles, rewritten)
+        _drop_notes(package, main, marked - _shown_notes(root), rewritten)
         _join_paragraphs(root)
         _move_text_boxes(root)
         _include_chunks(package, name, rewritten, attachments)
@@ -62,8 +67,11 @@ class _Styles:
 
 
 def _format(properties: Element | None) -> Format:
-    found = [] if properties is None else properties.iterchildren(*_PROPERTIES)
-    return {local_name(one): attribute(one, "val", "1") for one in found}
+    if properties is None:
+        return {}
+    found = {local_name(one): attribute(one, "val", "1") for one in properties.iterchildren(*_PROPERTIES)}
+    font = attribute(fonts := properties.find("{*}rFonts"), "ascii") or attribute(fonts, "asciiTheme")
+    return found | {"font": font} if font else found
 
 
 def _value(element: Element, path: str) -> str:
@@ -93,6 +101,23 @@ def _accept_deletions(root: Element, rewritten: Rewritten) -> None:
             owner.getparent()[:] = [owner]
 
 
+def _note_of(element: Element) -> tuple[str, str]:
+    """Return the kind and id of a footnote or endnote, from the note itself or from its mark."""
+    return local_name(element).removesuffix("Reference"), attribute(element, "id")
+
+
+def _shown_notes(root: Element) -> set[tuple[str, str]]:
+    marks = each(root, *_NOTE_MARKS)
+    return {_note_of(mark) for mark in marks if next(mark.iterancestors("{*}del", "{*}moveFrom"), None) is None}
+
+
+def _drop_notes(package: Package, main: str, gone: set[tuple[str, str]], rewritten: Rewritten) -> None:
+    """A note goes with its mark, when that is deleted, struck out or hidden."""
+    for notes in package.related_xml(main, "footnotes", "endnotes") if gone else ():
+        notes[:] = [note for note in notes if _note_of(note) not in gone]
+        rewritten.unread.append(omissions.WITHDRAWN)
+
+
 def _spell_out_forms(root: Element) -> None:
     for control in each(root, "sdt"):
         content = control.find("{*}sdtContent")
@@ -102,9 +127,9 @@ def _spell_out_forms(root: Element) -> None:
         if prompt is not None and is_on(attribute(prompt, "val", "1")):  # "Click here to enter text" is no value.
             for text in content.iter("{*}t"):
                 text.text = ""
-        if local_name(control.getparent()) == "tbl":  # anydoc misses rows inside a control.
-            for row in list(content):
-                control.addprevious(row)
+    for row in each(root, "tr"):  # anydoc misses rows inside a control or a custom element.
+        while local_name(wrapper := row.getparent()) in {"sdt", "sdtContent", "customXml"}:
+            wrapper.addprevious(row)
     for form in each(root, "ffData"):
         if value := _chosen(form):
             form.getparent().addprevious(new_element(form, "t", text=value))
@@ -120,7 +145,14 @@ def _chosen(form: Element) -> str:
     return entries[chosen] if chosen < len(entries) else ""
 
 
-def _spell_out_characters(root: Element) -> None:
+def _spell_out_characters(root: Element, rewritten: Rewritten) -> None:
+    for code in each(root, "instrText"):  # These two fields are drawn from their code, and store no result.
+        if (code.text or "").lstrip().upper().startswith("EQ "):
+            rewritten.unread.append(omissions.EQUATIONS)
+        elif field := _SYMBOL_FIELD.match(code.text or ""):
+            marks = (run for run in code.getparent().itersiblings(preceding=True) if run.find("{*}fldChar") is not None)
+            if (begin := next(marks, None)) is not None:
+                begin.find("{*}fldChar").addprevious(new_element(code, "t", text=symbol(int(field[1]), field[2])))
     for element in each(root, "noBreakHyphen", "sym", "ruby"):
         if local_name(element) == "sym":
             text = symbol(int(attribute(element, "char") or "0", 16), attribute(element, "font"))
@@ -146,6 +178,8 @@ def _apply_formats(root: Element, styles: _Styles, rewritten: Rewritten) -> None
         if look is Look.PLAIN and after_digit:
             look = look_after_digit(height, last_height)
         texts = run.findall("{*}t")
+        for text in texts if "font" in format else ():
+            text.text = in_font(text.text or "", format["font"])
         if look in {Look.HIDDEN, Look.WITHDRAWN}:
             if any((text.text or "").strip() for text in run.iter("{*}t")):
                 rewritten.unread.append(omissions.left_out_as(look))
@@ -158,8 +192,12 @@ def _apply_formats(root: Element, styles: _Styles, rewritten: Rewritten) -> None
 
 
 def _join_paragraphs(root: Element) -> None:
-    """Where the mark that ends a paragraph is deleted or hidden, the next paragraph runs on from it."""
-    joined: list[Element] = []
+    """Where the mark that ends a paragraph is deleted or hidden, the next paragraph runs on from it.
+
+    So it does from a drop cap, which Word keeps as a paragraph of its own.
+    """
+    frames = (frame for frame in each(root, "framePr") if attribute(frame, "dropCap", "none") != "none")
+    joined = [frame.getparent().getparent() for frame in frames]
     for mark in reversed(list(each(root, "del", "moveFrom", "vanish"))):
         properties = mark.getparent().getparent()
         if local_name(properties) == "pPr" and is_on(attribute(mark, "val", "1")):

@@ -2,9 +2,9 @@
 
 from .. import omissions
 from ..attachments import Attachments
-from ..marks import Look, as_shown, look_at_height
+from ..marks import Look, as_shown, in_font, look_at_height
 from .blocks import Rewritten
-from .package import Element, Package, each, is_on, new_element, reference_id, remove
+from .package import Element, Package, attribute, each, is_on, new_element, reference_id, remove
 
 _DRAWING = "http://schemas.openxmlformats.org/drawingml/2006/main"
 
@@ -44,7 +44,10 @@ def apply_drawing_formats(root: Element, rewritten: Rewritten) -> None:
     for properties in each(root, "rPr"):
         text = properties.getparent().find("{*}t")
         if text is not None and text.text:
-            text.text = as_shown(text.text, look := _look(properties))
+            shown = in_font(text.text, attribute(properties.find("{*}latin"), "typeface"))
+            font = attribute(properties.find("{*}sym"), "typeface")  # It holds for private-use characters only.
+            shown = "".join(in_font(one, font) if one >= "\uf000" else one for one in shown)
+            text.text = as_shown(shown, look := _look(properties))
             if look is Look.WITHDRAWN:
                 rewritten.unread.append(omissions.WITHDRAWN)
 

@@ -1,15 +1,20 @@
 """Rewrites RTF without its deleted and hidden text, with raised figures spelled out and text boxes at the end."""
 
 import re
+import struct
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from .. import omissions
 from ..english import word_set
-from ..marks import Look, as_shown, look_after_digit, symbol
+from ..marks import Look, as_shown, in_font, look_after_digit, symbol
 from .blocks import Rewritten
 
 _TOKEN = re.compile(r"\\([a-zA-Z]++)(-?\d{1,10})? ?|\\'..|\\.|[{}]|[^\\{}]++", re.S)
 _SYMBOL_FIELD = re.compile(r'\{\\field\s*+\{\\\*\\fldinst\s*+\{?[^{}]{0,200}?SYMBOL (\d++) \\\\f "([^"{}]*+)"')
+_SYMBOL_FONT = re.compile(r"\\f(\d++)(?:\\[a-z]++\d*+ ?|\{[^{}]*+\})*+ ?(Symbol|Wingdings(?: 2)?)[;{]")
+_HTML_TAG = re.compile(r"\\\*\s*+(?=\\htmltag)")
+_DASHES = {"\\'96", "\\endash", "\\_", "\\u8211", "\\u8722"}
 _CHARACTERS = word_set("u tab line par emdash endash lquote rquote ldblquote rdblquote bullet enspace emspace")
 _TEXT_BOXES = word_set("shptxt dptxbxtext")
 _MARGINS = word_set("header headerl headerr headerf footer footerl footerr footerf")
@@ -27,6 +32,7 @@ class _Group:
     deleted: bool = False
     hidden: bool = False
     shift: Look = Look.PLAIN
+    font: str = ""  # if it is a font of symbols
     destination: str = ""  # the kind of group, if it is not the document's own text
 
     @property
@@ -36,12 +42,39 @@ class _Group:
 
 def rewrite_rtf(data: bytes) -> Rewritten:
     source = data.removeprefix(b"\xef\xbb\xbf").lstrip().decode("latin-1")
+    with suppress(UnicodeError):  # RTF has no UTF-8, but programs that fill in a template write it all the same.
+        source = _escaped(source.encode("latin-1").decode())
     source = _SYMBOL_FIELD.sub(lambda field: _escaped(symbol(int(field[1]), field[2])) + field[0], source)
-    return _Rewriter().rewrite(source)
+    return _Rewriter({int(number): name for number, name in _SYMBOL_FONT.findall(source)}).rewrite(source)
+
+
+def wraps_html(data: bytes) -> bool:
+    """Whether this is a web page wrapped in RTF, which is how Outlook keeps most mail ([MS-OXRTFEX])."""
+    return b"\\fromhtml1" in data[:200]
+
+
+def unwrap_html(data: bytes) -> Rewritten:
+    """Return RTF whose text is the source of the wrapped page. What was added for readers of RTF is dropped."""
+    output: list[str] = []
+    rtf_only = [False]  # for each open group
+    for token in _TOKEN.finditer(_HTML_TAG.sub("", data.decode("latin-1"))):
+        if token[0] == "{":
+            rtf_only.append(rtf_only[-1])
+        elif token[0] == "}":
+            rtf_only = rtf_only[:-1] or [False]
+        elif token[1] in {"htmlrtf", "htmltag"}:
+            rtf_only[-1] = token[1] == "htmlrtf" and token[2] != "0"
+            continue
+        elif rtf_only[-1] and token[1] != "f":  # The font decides the code page.
+            continue
+        output.append(token[0].rstrip() + " " if token[1] else token[0])
+    return Rewritten("".join(output).encode("latin-1"))
 
 
 class _Rewriter:
-    def __init__(self) -> None:
+    def __init__(self, symbol_fonts: dict[int, str]) -> None:
+        self._symbol_fonts = symbol_fonts
+        self._after_unicode = False  # Then the next character only stands in for it, in older programs.
         self._body: list[str] = []
         self._boxes: list[list[str]] = []
         self._groups = [_Group(self._body)]
@@ -68,6 +101,7 @@ class _Rewriter:
                 )
             else:
                 self._text(token)
+                self._after_unicode = token[1] == "u"
         boxes = "".join(rf"\par\pard\plain{{{''.join(box)}\par}}" for box in self._boxes)
         closing = "}" * (len(self._groups) - 2)
         return Rewritten(f"{''.join(self._body)}{closing}{boxes}}}".encode("latin-1"), list(self._unread))
@@ -87,7 +121,9 @@ class _Rewriter:
         elif word in _DATA and not group.destination:
             group.destination = word
         elif word == "plain":
-            group.deleted, group.hidden, group.shift = False, False, Look.PLAIN
+            group.deleted, group.hidden, group.shift, group.font = False, False, Look.PLAIN, ""
+        elif word == "f":
+            group.font = self._symbol_fonts.get(value, "")
         elif word in {"deleted", "mvf"}:
             group.deleted = bool(value)
         elif word == "v":
@@ -103,6 +139,12 @@ class _Rewriter:
         is_words = not text.startswith("\\")
         if group.destination in _MARGINS and is_words and omissions.has_words(text):
             self._unread[omissions.HEADERS] = None
+        if group.font and not group.destination and group.look not in {Look.HIDDEN, Look.WITHDRAWN}:
+            character = chr(int(text[2:], 16)) if text.startswith("\\'") else text
+            if not self._after_unicode and (is_words or character != text):
+                shown = as_shown(in_font(character, group.font), group.look)
+                group.output.append(text if shown == character else _escaped(shown))
+                return
         if group.destination or group.look is Look.PLAIN or text == "\\*":
             group.output.append(text)
             if text.strip("\r\n") and not group.destination:
@@ -110,9 +152,17 @@ class _Rewriter:
         elif group.look in {Look.HIDDEN, Look.WITHDRAWN}:
             if text.strip():
                 self._unread[omissions.left_out_as(group.look)] = None
+        elif text.rstrip() in _DASHES and not self._after_unicode:
+            minus = as_shown("-", group.look)
+            group.output.append(rf"\u{ord(minus)} " if token[1] == "u" else _escaped(minus))
         else:
             group.output.append(_escaped(as_shown(text, group.look)) if is_words else text)
 
 
 def _escaped(text: str) -> str:
-    return "".join(c if c.isascii() else rf"{{\uc0\u{ord(c)} }}" for c in text)
+    return re.sub(r"[^\0-\x7f]+", _unicode_group, text)
+
+
+def _unicode_group(characters: re.Match[str]) -> str:
+    units = struct.iter_unpack("<H", characters[0].encode("utf-16-le"))
+    return r"{\uc0" + "".join(rf"\u{unit} " for (unit,) in units) + "}"

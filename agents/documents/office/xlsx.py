@@ -26,6 +26,9 @@ _BUILT_IN = {
 _ASSUMED_DOLLARS = (
     "The workbook does not name the currency of some amounts, which Excel shows as the local one. They are read as $."
 )
+_STRUCK_BY_RULE = "Cells that a conditional format strikes out were read as current."
+_BLANK_FORMAT = re.compile(r'(?:(?:""| )*;){3}(?:""| )*')
+_HEADER_CODE = re.compile(r'&(?:"[^"]*"|K\w{6}|.)')
 _PLACE = re.compile(r"([A-Z]{1,3})(\d{1,7})")
 _SHIFTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 _LAST_ROW = 1_048_576
@@ -45,6 +48,8 @@ def rewrite_xlsx(package: Package, attachments: Attachments) -> Rewritten:
     fonts = [font for root in styles for font in _cell_fonts(root)]
     for root in styles:
         _define_formats(root, rewritten)
+    by_rule = [dxf.find("{*}font") for root in styles for dxf in root.iterfind("{*}dxfs/{*}dxf")]
+    striking = {str(n) for n, font in enumerate(by_rule) if font is not None and _font(font).look is Look.WITHDRAWN}
     strings = [item for root in package.related_xml(main, "sharedStrings") for item in root.iterchildren("{*}si")]
     names = package.related(main, "worksheet")
     area = 0
@@ -53,6 +58,9 @@ def rewrite_xlsx(package: Package, attachments: Attachments) -> Rewritten:
             rewritten.unread.append(omissions.HIDDEN_CELLS)
         elif name := names.get(reference_id(entry)):
             sheet = package.xml(name)
+            for row in sheet.iter("{*}row"):
+                if row.get("ht") == "0" and is_on(row.get("customHeight")):
+                    row.set("hidden", "1")
             if (area := area + _area(sheet)) > MAX_SHEET_AREA:
                 raise UnreadableFile(f"The spreadsheet spreads over more than the limit of {MAX_SHEET_AREA:,} cells.")
             _rewrite_cells(sheet, fonts, strings, rewritten)
@@ -60,6 +68,11 @@ def rewrite_xlsx(package: Package, attachments: Attachments) -> Rewritten:
             package.attach_embedded(name, rewritten, attachments)
             if any(is_on(line.get("hidden")) for line in sheet.iter("{*}row", "{*}col")):
                 rewritten.unread.append(omissions.HIDDEN_CELLS)
+            if any(rule.get("dxfId") in striking for rule in sheet.iter("{*}cfRule")):
+                rewritten.unread.append(_STRUCK_BY_RULE)
+            margins = sheet.iterfind("{*}headerFooter/*")
+            if any(omissions.has_words(_HEADER_CODE.sub(" ", margin.text or "")) for margin in margins):
+                rewritten.unread.append(omissions.HEADERS)
             if package.related(name, "comments", "threadedComment"):
                 rewritten.unread.append(omissions.COMMENTS)
     rewritten.data = package.zipped()
@@ -73,9 +86,14 @@ def _font(properties: Element) -> _Font:
 
 
 def _cell_fonts(styles: Element) -> list[_Font]:
-    """Return the font of each cell style."""
+    """Return the font of each cell style. It counts as hidden if the number format is one that shows nothing."""
     fonts = dict(enumerate(map(_font, styles.iterfind("{*}fonts/{*}font"))))
-    return [fonts.get(int(style.get("fontId", 0)), _Font()) for style in styles.iterfind("{*}cellXfs/{*}xf")]
+    formats = styles.iterfind("{*}numFmts/{*}numFmt")
+    blank = {one.get("numFmtId") for one in formats if _BLANK_FORMAT.fullmatch(one.get("formatCode", ""))}
+    return [
+        _Font(Look.HIDDEN) if style.get("numFmtId") in blank else fonts.get(int(style.get("fontId", 0)), _Font())
+        for style in styles.iterfind("{*}cellXfs/{*}xf")
+    ]
 
 
 def _define_formats(styles: Element, rewritten: Rewritten) -> None:
@@ -100,8 +118,8 @@ def _rewrite_cells(sheet: Element, fonts: list[_Font], strings: list[Element], r
             item = strings[int(index)] if kind == "s" and index and strings else cell.find("{*}is")
             if item is not None and (font != _Font() or item.find("{*}r") is not None):
                 _set_text(cell, BOLD_CELL * font.bold, "".join(_shown_runs(item, font, rewritten)))
-        elif font.look is Look.WITHDRAWN:
-            rewritten.unread.append(omissions.WITHDRAWN)
+        elif font.look in {Look.WITHDRAWN, Look.HIDDEN}:
+            rewritten.unread.append(omissions.left_out_as(font.look))
             cell[:] = []
         elif local_name(cell[0]) == "f" and kind != "str" and not cell.findtext("{*}v"):
             rewritten.unread.append(omissions.UNCALCULATED)
@@ -111,8 +129,8 @@ def _shown_runs(item: Element, cell_font: _Font, rewritten: Rewritten) -> Iterat
     for run in item.iterchildren("{*}t", "{*}r"):
         own = run.find("{*}rPr")
         text, look = run.findtext("{*}t") or run.text or "", (cell_font if own is None else _font(own)).look
-        if look is Look.WITHDRAWN and text.strip():
-            rewritten.unread.append(omissions.WITHDRAWN)
+        if look in {Look.WITHDRAWN, Look.HIDDEN} and text.strip():
+            rewritten.unread.append(omissions.left_out_as(look))
         yield as_shown(text, look)
 
 
@@ -127,7 +145,7 @@ def _text_boxes(package: Package, sheet: str, rewritten: Rewritten) -> Iterator[
             remove(fallback)
         apply_drawing_formats(drawing, rewritten)
     for drawing in package.related(sheet, "drawing").values():
-        diagrams = package.related_xml(drawing, "diagramData")
+        diagrams = package.related_xml(drawing, "diagramData", "chart")
         for paragraph in (one for root in [package.xml(drawing), *diagrams] for one in each(root, "p")):
             yield "".join(" " if local_name(part) == "br" else part.text or "" for part in each(paragraph, "t", "br"))
 

@@ -38,6 +38,14 @@ class Box(NamedTuple):
     def middle(self) -> float:
         return (self.bottom + self.top) / 2
 
+    def touches(self, other: "Box") -> bool:
+        return (
+            self.left <= other.right
+            and other.left <= self.right
+            and self.bottom <= other.top
+            and other.bottom <= self.top
+        )
+
 
 class Line(NamedTuple):
     text: str
@@ -60,6 +68,8 @@ class Page:
 
 def read_page(source: pypdfium2.PdfPage, forms: Any) -> Page:
     page = Page()
+    if _remove_unseen_text(source):
+        page.unread.append(omissions.HIDDEN_TEXT)
     with closing(source.get_textpage()) as words:
         text = _Text(words)
         page.unmapped = len(_UNMAPPED.findall(text.source))
@@ -193,6 +203,33 @@ class _Text:
         x, y = ctypes.c_double(), ctypes.c_double()
         raw.FPDFText_GetCharOrigin(self._words, index, x, y)
         return y.value
+
+
+def _remove_unseen_text(page: pypdfium2.PdfPage) -> bool:
+    """Remove text that is off the page, or white or invisible on bare paper. Say whether any of it held words.
+
+    Over a picture it stays, since that is how a scan carries its recognised text.
+    """
+    paper = Box(*page.get_bbox())
+    objects = list(page.get_objects(max_depth=1))
+    texts = [one for one in objects if one.type == raw.FPDF_PAGEOBJ_TEXT]
+    unseen = [text for text in texts if not paper.touches(Box(*text.get_bounds()))]
+    if blank := [text for text in texts if _leaves_no_ink(text)]:
+        drawn = [Box(*one.get_bounds()) for one in objects if one.type != raw.FPDF_PAGEOBJ_TEXT]
+        unseen += [text for text in blank if not any(map(Box(*text.get_bounds()).touches, drawn))]
+    held_words = any(Box(*text.get_bounds()).top > Box(*text.get_bounds()).bottom for text in unseen)
+    for text in dict.fromkeys(unseen) if held_words else ():
+        page.remove_obj(text)
+        text.close()
+    return held_words
+
+
+def _leaves_no_ink(text: pypdfium2.PdfObject) -> bool:
+    mode = raw.FPDFTextObj_GetTextRenderMode(text)
+    red, green, blue, alpha = (ctypes.c_uint() for _ in range(4))
+    raw.FPDFPageObj_GetFillColor(text, red, green, blue, alpha)
+    is_white = red.value == green.value == blue.value == 255
+    return bool(mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE or (mode == raw.FPDF_TEXTRENDERMODE_FILL and is_white))
 
 
 def _rules(page: pypdfium2.PdfPage) -> Iterator[Box]:

@@ -14,13 +14,24 @@ def test_any_usual_encoding_and_line_end_gives_the_same_text(encoding, line_end)
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("5 €", "cp1252"), ("Цена повышается с первого апреля для всех членов клуба.", "cp1251")],
+    [
+        ("5 €", "cp1252"),
+        ("Цена повышается с первого апреля для всех членов клуба.", "cp1251"),
+        ("Η ετήσια συνδρομή αυξάνεται σε 12 € από την πρώτη Απριλίου.", "cp1253"),
+        ("דמי החבר השנתיים יעלו החל מהראשון באפריל לכל חברי המועדון.", "cp1255"),
+        ("Metinis mokestis visiems klubo nariams didėja nuo balandžio pradžios.", "cp1257"),
+        ("ค่าสมาชิกรายปีจะเพิ่มขึ้นตั้งแต่วันที่หนึ่งเมษายน", "cp874"),
+    ],
 )
 def test_a_code_page_is_windows_1252_unless_the_text_says_otherwise(text, encoding):
     assert read_document(text.encode(encoding)).text == text
 
 
-@pytest.mark.parametrize("text", ["José,£5\nZoë,£6\n", "Café,€12\n", "Tea is £2.", "x " * 150_000 + "£2"], ids=len)
+@pytest.mark.parametrize(
+    "text",
+    ["José,£5\nZoë,£6\n", "Café,€12\n", "Tea is £2.", "Subs: £30 (was £25)", "£45", "x " * 150_000 + "£2"],
+    ids=len,
+)
 def test_a_windows_currency_sign_stays_what_it_is(text):
     assert read_document(text.encode("cp1252")).text == text
 
@@ -171,3 +182,8 @@ def test_an_unclosed_quote_does_not_swallow_later_rows():
 )
 def test_data_files_are_split_by_record(name, text, words):
     assert plain(text, name) == words
+
+
+def test_a_calendar_is_read_with_its_folded_lines_joined():
+    text = "BEGIN:VCALENDAR\r\nDESCRIPTION:It is £1\\,2\r\n 50 now.\\nThanks\r\nEND:VCALENDAR\r\n"
+    assert plain(text, "a.ics")[1:3] == ["DESCRIPTION:It is £1,250 now.", "Thanks"]

@@ -1,4 +1,7 @@
+import os
+import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,9 +10,10 @@ from django.db import connection
 
 from agents.documents import UnreadableFile
 from agents.finders import reading_process, tools
-from agents.finders.reading_process import ReadingProcess
+from agents.finders.reading_process import ReadingProcess, Stopped
 from agents.finders.results import run_object
 from tests.agents.documents import samples
+from tests.agents.documents.test_as_programs_write import WITH_PDF
 from tests.agents.finders.parsers import by_content
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.support.cast import signed_in
@@ -48,7 +52,7 @@ def test_a_file_past_a_limit_is_refused_with_its_cause_and_the_run_goes_on(
 
 def test_a_parser_that_only_waits_is_ended_too(misbehaving, monkeypatch):
     monkeypatch.setattr(reading_process, "MAX_WAITING_SECONDS", 0.5)
-    with pytest.raises(UnreadableFile, match="longer than the limit"):
+    with pytest.raises(UnreadableFile, match=r"longer than the limit of 0\.5 seconds"):
         ReadingProcess().call(by_content, b"wait", "")
 
 
@@ -82,3 +86,37 @@ def test_a_quote_from_a_pdf_gives_its_page(agent, operator, decision_model, tmp_
     result = signed_in(operator).get(f"/runs/{run.pk}/result/").text
     assert "a.pdf, page 2" in result
     assert "b.txt, line 1" in result
+
+
+@pytest.fixture
+def process():
+    process = ReadingProcess()
+    yield process
+    process.stop()
+
+
+def test_an_error_in_a_reader_is_damage_and_costs_no_new_process(process):
+    pid = process.call(os.getpid)
+    with pytest.raises(UnreadableFile, match="damaged"):
+        process.call(int, "no number")
+    assert process.call(os.getpid) == pid
+
+
+def test_a_child_that_dies_between_two_files_costs_neither(process):
+    pid = process.call(os.getpid)
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: process._child.poll())
+    assert process.call(len, b"next") == 4
+
+
+def test_a_stopped_run_does_not_wait_for_its_turn_at_a_large_file(process, monkeypatch):
+    monkeypatch.setattr(reading_process, "_large_inputs", threading.Semaphore(0))
+    process.stop()
+    with pytest.raises(Stopped):
+        process.call(len, bytes(reading_process.LARGE_BYTES + 1))
+
+
+@pytest.mark.parametrize("pdf", [True, False])
+def test_a_runs_choice_about_pdfs_holds_for_attached_ones(process, pdf):
+    reader = next(tool for tool in tools.finder_tools(bytes, pdf=pdf) if tool.name == "read_document")
+    assert ("Up." in process.call(reader.read, WITH_PDF, "a.eml").text) is pdf
