@@ -14,6 +14,8 @@ class Look(Enum):
     HIDDEN = auto()
 
 
+# The values of Word's and Excel's vertAlign.
+ALIGNMENTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 _FIGURES = "0123456789+-−–=()"
 _SHIFTED = {
     Look.RAISED: str.maketrans(_FIGURES, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
@@ -73,7 +75,7 @@ def in_font(text: str, font: str) -> str:
 
 
 def _is_drawn_as_symbol(character: str, font: str) -> bool:
-    if character.isspace() or ord(character) >> 8 not in {0, 0xF0}:
+    if character < " " or character.isspace() or ord(character) >> 8 not in {0, 0xF0}:
         return False
     return font.lower() != "symbol" or ord(character) & 0xFF in _FONTS["symbol"]  # Its Greek says more than a box.
 

@@ -109,8 +109,8 @@ def stands_apart(style: Style, outer: Style) -> bool:
     return in_row or style.get("float") == "right" or any(_ems(style.get(side, "")) >= 0.2 for side in _SIDES)
 
 
-def font_of(style: Style) -> str:
-    return style.get("font-family", "").partition(",")[0].strip("\"' ")
+def font_of(style: Style, attributes: Mapping[str, str]) -> str:
+    return (style.get("font-family") or attributes.get("face", "")).partition(",")[0].strip("\"' ")
 
 
 def nudged_look(style: Style) -> Look:

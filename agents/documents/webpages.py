@@ -134,7 +134,7 @@ class _Page:
             self._add("/" if parent.tag == "mfrac" and child.index else "")
             self._start(element, look, gap)
             self._write(_sign(element, style, "before"), look)
-            self._write(in_font(element.text or "", font_of(style) or element.get("face", "")), look)
+            self._write(in_font(element.text or "", font_of(style, element.attrib)), look)
         self._flush()
 
     def _look_inside(self, tag: str, style: Style, outer: Look) -> Look:

@@ -11,10 +11,11 @@ from .. import omissions
 from ..builder import ReadingBuilder
 from ..grids import EMPTY, Cell
 from ..marks import SYMBOLS, tick_box
-from ..reading import ENCRYPTED, Reading, Role, UnreadableFile
+from ..reading import ENCRYPTED, Reading, Role, UnreadableFile, clean
 
 # Unicode keeps these characters for a program's own use. They carry through anydoc what it has no place for.
 BOLD_CELL = "\ufdd0"
+MARK = "\ufdd2"  # a footnote's mark or a picture, which is not read but keeps two numbers apart
 _PLACEHOLDER = re.compile("\ufdd1([0-9]{1,9})\ufdd1")
 # How Excel and PowerPoint write a control character, such as the carriage return of a line break in a cell.
 _ESCAPED_CONTROL = re.compile("_x00[01][0-9A-Fa-f]_")
@@ -117,6 +118,8 @@ class _Blocks:
 
     def _text(self, block: anydoc.Block) -> str:
         text = _ESCAPED_CONTROL.sub("\n", block.text or "".join(map(self._inline, block.content or [])))
+        if MARK in text:  # `clean` makes a control character a space between digits, and drops it elsewhere.
+            text = clean(text.replace(MARK, "\x01"))
         if text.isascii():
             return text
         self._due += map(int, _PLACEHOLDER.findall(text))
@@ -126,6 +129,8 @@ class _Blocks:
         kind = inline.kind
         if kind == "line_break":
             return "\n"
+        if kind in {"note_ref", "image"}:
+            return MARK
         if kind == "checkbox":
             return tick_box(bool(inline.checked))
         if (style := inline.style) and style.strike:

@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 from olefile import OleFileIO
 
 from .. import omissions
-from ..marks import Look, as_shown, look_after_digit, symbol
+from ..marks import Look, as_shown, in_font, look_after_digit, symbol
 from ..reading import ENCRYPTED, UnreadableFile
 from .blocks import Rewritten
 
@@ -25,12 +25,12 @@ _FAST_SAVED = "The file was saved with Word's fast save, so deleted or hidden te
 _FIRST_WORD_97 = 0xC0
 # Offsets in the file's header.
 _LANGUAGES, _FLAGS, _STORY_LENGTHS = (0x06, 0x3C), 0x0A, 0x4C
-_STYLES, _CHARACTER_RUNS, _PARAGRAPH_RUNS, _PIECES = 0xA2, 0xFA, 0x102, 0x1A2
+_STYLES, _CHARACTER_RUNS, _PARAGRAPH_RUNS, _FONTS, _PIECES = 0xA2, 0xFA, 0x102, 0x112, 0x1A2
 # The text is eight stories, end to end: body, footnotes, headers, macros, comments, endnotes, boxes, headers' boxes.
 _SKIPPED_STORIES = {2: omissions.HEADERS, 3: "", 4: omissions.COMMENTS, 7: omissions.HEADERS}
 # Codes of character properties.
 _DELETED, _STRIKE, _DOUBLE_STRIKE, _HIDDEN, _SHIFT, _HEIGHT = 0x0800, 0x0837, 0x2A53, 0x083C, 0x2A48, 0x4845
-_STYLE, _SYMBOL = 0x4A30, 0x6A09
+_STYLE, _SYMBOL, _FONT = 0x4A30, 0x6A09, 0x4A4F
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, 0, 3)
 _NOTHING = "\x1f"
 _STRUCTURE = "\x07\x0c\x13\x14\x15"  # the marks of cells, sections and fields
@@ -63,6 +63,7 @@ class _Text:
         self._lengths = struct.unpack_from("<8I", document, _STORY_LENGTHS)
         self._pieces = list(self._read_pieces())
         self._styles = list(self._read_styles())
+        self._fonts = {struct.pack("<H", number): name for number, name in enumerate(self._read_fonts())}
         self._runs = list(self._read_runs(_CHARACTER_RUNS))
         self._paragraphs = list(self._read_runs(_PARAGRAPH_RUNS))
         whole = "".join(self._characters(start, start + size * count, size) for start, size, count in self._pieces)
@@ -89,9 +90,10 @@ class _Text:
                 keep = _STRUCTURE if _is_on(properties, _DELETED) or look is Look.HIDDEN else _STRUCTURE + "\r"
                 shown = "".join(character if character in keep else _NOTHING for character in text)
             elif _SYMBOL in properties:
-                shown = text.replace("(", symbol(_number(properties[_SYMBOL], 2)))
+                font = self._fonts.get(properties[_SYMBOL][:2], "Symbol")
+                shown = text.replace("(", symbol(_number(properties[_SYMBOL], 2), font))
             else:
-                shown = as_shown(text, look)
+                shown = as_shown(in_font(text, self._fonts.get(properties.get(_FONT, b""), "")), look)
             if shown != text and len(shown) == len(text):
                 self._document[start:end] = self._encode(shown, text, size)
         # As part of the body, the notes and text boxes are read in order. With English, 8-bit text is Windows-1252.
@@ -180,6 +182,13 @@ class _Text:
                     yield start, page[at + 1 + (not page[at]) :][:2] if at else b"\0\0"
                 else:
                     yield start, page[at + 1 :][: page[at]] if at else b""
+
+    def _read_fonts(self) -> Iterator[str]:
+        data, position = self._section(_FONTS), 4
+        while position < len(data):
+            end = position + 1 + data[position]
+            yield data[position + 40 : end].decode("utf-16-le", "replace").partition("\0")[0]
+            position = end
 
     def _read_styles(self) -> Iterator[tuple[int, Properties]]:
         """Yield the number of the style that each style is based on, and its own character properties."""

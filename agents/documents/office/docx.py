@@ -6,7 +6,7 @@ from functools import cache, partial
 from .. import omissions
 from ..attachments import Attachments
 from ..builder import ReadingBuilder
-from ..marks import Look, as_shown, in_font, look_after_digit, symbol, tick_box
+from ..marks import ALIGNMENTS, Look, as_shown, in_font, look_after_digit, symbol, tick_box
 from .blocks import Rewritten
 from .package import Element, Package, attribute, each, is_on, local_name, new_element, reference_id, remove
 
@@ -14,7 +14,6 @@ Format = dict[str, str]  # the value of each run property that matters here
 
 _PROPERTIES = [f"{{*}}{name}" for name in ("vanish", "strike", "dstrike", "del", "moveFrom", "vertAlign", "position")]
 _NOTE_MARKS = ("footnoteReference", "endnoteReference")
-_SHIFTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 _SYMBOL_FIELD = re.compile(r'\s*SYMBOL (\d+) .*?\\f "([^"]*)"')
 _LONGEST_STYLE_CHAIN = 20
 
@@ -87,7 +86,7 @@ def _look(format: Format) -> Look:
         return Look.HIDDEN
     if any(is_on(format.get(name)) for name in ("strike", "dstrike", "del", "moveFrom")):
         return Look.WITHDRAWN
-    return _SHIFTS.get(format.get("vertAlign", ""), Look.PLAIN)
+    return ALIGNMENTS.get(format.get("vertAlign", ""), Look.PLAIN)
 
 
 def _accept_deletions(root: Element, rewritten: Rewritten) -> None:

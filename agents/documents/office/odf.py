@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from .. import omissions
 from ..attachments import Attachments
-from ..marks import Look, as_shown, look_at_height, tick_box
+from ..marks import Look, as_shown, in_font, look_at_height, tick_box
 from .blocks import BOLD_CELL, Rewritten
 from .package import Element, Package, add_embedded, attribute, each, local_name, remove, resolve
 
@@ -172,7 +172,7 @@ def _apply_formats(element: Element, styles: _Styles, style: Style, rewritten: R
     def shown(text: str | None) -> str | None:
         if text and text.strip() and look in {Look.HIDDEN, Look.WITHDRAWN}:
             rewritten.unread.append(omissions.left_out_as(look))
-        return text and as_shown(text, look)
+        return text and as_shown(in_font(text, style.get("font-name", "").rstrip("1")), look)  # A repeat is "Symbol1".
 
     element.text = shown(element.text)
     for child in element:

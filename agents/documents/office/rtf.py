@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from .. import omissions
 from ..english import word_set
 from ..marks import Look, as_shown, in_font, look_after_digit, symbol
-from .blocks import Rewritten
+from .blocks import MARK, Rewritten
 
 _TOKEN = re.compile(r"\\([a-zA-Z]++)(-?\d{1,10})? ?|\\'..|\\.|[{}]|[^\\{}]++", re.S)
 _SYMBOL_FIELD = re.compile(r'\{\\field\s*+\{\\\*\\fldinst\s*+\{?[^{}]{0,200}?SYMBOL (\d++) \\\\f "([^"{}]*+)"')
@@ -122,6 +122,8 @@ class _Rewriter:
             group.destination = word
         elif word == "plain":
             group.deleted, group.hidden, group.shift, group.font = False, False, Look.PLAIN, ""
+        elif word == "chftn" and group.look not in {Look.HIDDEN, Look.WITHDRAWN}:
+            source += _escaped(MARK)
         elif word == "f":
             group.font = self._symbol_fonts.get(value, "")
         elif word in {"deleted", "mvf"}:
@@ -140,11 +142,8 @@ class _Rewriter:
         if group.destination in _MARGINS and is_words and omissions.has_words(text):
             self._unread[omissions.HEADERS] = None
         if group.font and not group.destination and group.look not in {Look.HIDDEN, Look.WITHDRAWN}:
-            character = chr(int(text[2:], 16)) if text.startswith("\\'") else text
-            if not self._after_unicode and (is_words or character != text):
-                shown = as_shown(in_font(character, group.font), group.look)
-                group.output.append(text if shown == character else _escaped(shown))
-                return
+            group.output.append(text if self._after_unicode else _in_symbol_font(token, group))
+            return
         if group.destination or group.look is Look.PLAIN or text == "\\*":
             group.output.append(text)
             if text.strip("\r\n") and not group.destination:
@@ -157,6 +156,16 @@ class _Rewriter:
             group.output.append(rf"\u{ord(minus)} " if token[1] == "u" else _escaped(minus))
         else:
             group.output.append(_escaped(as_shown(text, group.look)) if is_words else text)
+
+
+def _in_symbol_font(token: re.Match[str], group: _Group) -> str:
+    """Return the RTF for what a token draws in its group's font."""
+    text = token[0]
+    if token[1] == "u":
+        return rf"\u{ord(in_font(chr(int(token[2] or 0) & 0xFFFF), group.font))} "
+    if text.startswith("\\'"):
+        return _escaped(symbol(int(text[2:], 16), group.font))
+    return text if text.startswith("\\") else _escaped(as_shown(in_font(text, group.font), group.look))
 
 
 def _escaped(text: str) -> str:

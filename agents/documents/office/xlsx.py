@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import omissions
 from ..attachments import Attachments
 from ..limits import MAX_SHEET_AREA
-from ..marks import Look, as_shown
+from ..marks import ALIGNMENTS, Look, as_shown
 from ..reading import UnreadableFile
 from .blocks import BOLD_CELL, Rewritten
 from .package import Element, Package, each, is_on, local_name, new_element, reference_id, remove
@@ -30,7 +30,6 @@ _STRUCK_BY_RULE = "Cells that a conditional format strikes out were read as curr
 _BLANK_FORMAT = re.compile(r'(?:(?:""| )*;){3}(?:""| )*')
 _HEADER_CODE = re.compile(r'&(?:"[^"]*"|K\w{6}|.)')
 _PLACE = re.compile(r"([A-Z]{1,3})(\d{1,7})")
-_SHIFTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 _LAST_ROW = 1_048_576
 
 
@@ -81,7 +80,7 @@ def rewrite_xlsx(package: Package, attachments: Attachments) -> Rewritten:
 
 def _font(properties: Element) -> _Font:
     values = {local_name(child): child.get("val", "1") for child in properties}
-    look = Look.WITHDRAWN if is_on(values.get("strike")) else _SHIFTS.get(values.get("vertAlign", ""), Look.PLAIN)
+    look = Look.WITHDRAWN if is_on(values.get("strike")) else ALIGNMENTS.get(values.get("vertAlign", ""), Look.PLAIN)
     return _Font(look, is_on(values.get("b")))
 
 

@@ -163,3 +163,11 @@ def test_a_message_deleted_in_thunderbird_is_reported_and_not_read():
     box = "".join(f"From \nX-Mozilla-Status: 000{n}\nSubject: No. {n}\n\nUp.\n\n" for n in (1, 9))
     reading = read_document(box.encode(), "Inbox")
     assert (said(reading), reading.unread) == (["No. 1", "Up."], ("Deleted messages were not read.",))
+
+
+@pytest.mark.parametrize("suffix", ["doc", "odt", "rtf"])
+def test_symbols_and_a_mark_between_digits_read_alike_in_every_format(suffix):
+    text = samples.saved(f"symbols.{suffix}").text
+    assert "Limit ≤10 and −5 ok." in text
+    assert "Pick ☒ Yes ☐ No 10□ end." in text
+    assert "£45 20 more" in text
