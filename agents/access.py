@@ -5,7 +5,7 @@ from enum import IntEnum
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser, User
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest
 
 from agents.models import Agent, Role
@@ -89,6 +89,12 @@ async def aactive_agent_for(person: Person, slug: str) -> Agent:
 
 def may(person: Person, agent: Agent, need: Need) -> bool:
     return agents_for(person, need).filter(pk=agent.pk).exists()
+
+
+def people_who_may(agent: Agent, need: Need) -> QuerySet[User]:
+    """Returns everyone for whom `may` is true."""
+    holders = agent.memberships.filter(role__in=ROLES_THAT_MAY[need]).values("user")
+    return User.objects.filter(Q(is_superuser=True) | Q(pk__in=holders), is_active=True)
 
 
 def has_role(person: Person, need: Need = Need.READ) -> bool:

@@ -9,11 +9,13 @@ from agents.conversations.purposes import PURPOSES, Purpose, task_capture
 from agents.conversations.purposes.reaction_topic import EMOJI
 from agents.conversations.purposes.shape import ANY
 from agents.web.bars import Bar, Bars, bars_of
-from agents.web.figures import probability
+from agents.web.figures import exact, probability
 from decisions.ledger import recorded_answers
 from decisions.models import Call, Outcome, Verdict
 from decisions.questions import Answer
 
+# An option with more than this is the likeliest, whatever the others have.
+LIKELIEST_ABOVE = 0.5
 TOPIC_LABELS = {topic: f"{emoji} {topic}" for topic, emoji in EMOJI.items()}
 # Paths from a memory or a commitment that an explanation reads, for `prefetch_related`.
 PREFETCH = ("judgements__verdict__call", "source__judgements__verdict__call")
@@ -50,10 +52,6 @@ class DecisionCard:
         return not self.purpose.itemised and not all(verdict.accepted for verdict in self.verdicts)
 
     @property
-    def acting_option(self) -> str:
-        return next(iter(self.purpose.actions))
-
-    @property
     def followed(self) -> str:
         """What the agent did as a result, in words."""
         outcomes = [verdict.followed for verdict in self.verdicts]
@@ -79,13 +77,17 @@ class DecisionCard:
             return f"The call failed, which is not a “no”. {self.call.error}"
         if not verdict.choice:
             return "The model gave no answer either way."
-        chose = f"The model chose “{self._label(verdict.choice)}” ({probability(verdict.probability)})"
-        needed = probability(verdict.threshold)
+        chose = (
+            f"The model chose “{self._label(verdict.choice)}” ({probability(verdict.probability, verdict.threshold)})"
+        )
+        needed = exact(verdict.threshold)
         if self._acts(verdict):
             return f"{chose}, which meets the threshold of {needed}."
         if self.purpose.words_for(verdict.choice):
             return f"{chose}, short of the threshold of {needed}."
         options = " or ".join("a commitment" if name == ANY else f"“{name}”" for name in self.purpose.actions)
+        if verdict.threshold <= LIKELIEST_ABOVE:
+            return f"{chose}. Acting takes {options} to be the likeliest option."
         return f"{chose}. Acting takes {options} at {needed} or more."
 
     def _acts(self, verdict: Verdict) -> bool:
@@ -95,7 +97,7 @@ class DecisionCard:
         return self.labels.get(name) or TOPIC_LABELS.get(name, name)
 
     def _item_bar(self, verdict: Verdict, answer: Answer) -> Bar:
-        chance = answer.probabilities.get(self.acting_option, 0)
+        chance = answer.probabilities.get(next(iter(self.purpose.actions)), 0)
         return Bar(self._label(verdict.question), chance, winner=self._acts(verdict), threshold=verdict.threshold)
 
     def _option_bars(self, verdict: Verdict, answer: Answer) -> Bars:

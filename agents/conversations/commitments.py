@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents.conversations.models import Commitment, Conversation, Message, MessageKind
 from agents.conversations.purposes import PurposeResult, completion_check, reaction_topic
 from agents.conversations.purposes.shape import GAP
+from agents.conversations.speakers import Speaker
 from agents.conversations.thread import MAX_COMMITMENT, ActionRefused, post, post_ask, withdraw_asks
 from agents.conversations.work import Work
 
@@ -44,6 +45,7 @@ def capture(message: Message) -> Commitment:
     commitment = message.conversation.commitments.create(
         text=text if len(text) <= MAX_COMMITMENT else text[:half] + GAP + text[-half:],
         person=message.author,
+        account=message.user,
         state=State.OPEN,
         source=message,
     )
@@ -52,14 +54,16 @@ def capture(message: Message) -> Commitment:
 
 
 def propose(
-    conversation: Conversation, text: str, *, person: str, due_at: datetime | None = None, **fields: Any
+    conversation: Conversation, text: str, *, person: Speaker, due_at: datetime | None = None, **fields: Any
 ) -> Commitment:
     """Offers `person` a commitment, which opens only if they accept."""
     require_switched_on(conversation)
     with conversation.locked():
         if twin := conversation.commitments.filter(state__in=Commitment.UNSETTLED, text__iexact=text).first():
             raise ActionRefused(f"That is commitment {twin.pk} already.")
-        commitment = conversation.commitments.create(text=text, person=person, state=State.PROPOSED, due_at=due_at)
+        commitment = conversation.commitments.create(
+            text=text, person=person.name, account_id=person.account_id, state=State.PROPOSED, due_at=due_at
+        )
         commitment.source = post_ask(
             conversation, MessageKind.PROPOSAL, person=person, text=text, commitment=commitment, **fields
         )
@@ -67,7 +71,7 @@ def propose(
     return commitment
 
 
-def ask(commitment: Commitment, question: str, *, person: str, **fields: Any) -> Message:
+def ask(commitment: Commitment, question: str, *, person: Speaker, **fields: Any) -> Message:
     """Puts a question to `person`, and makes the commitment wait for the answer."""
     with commitment.conversation.locked():
         require_under_way(commitment)
@@ -81,7 +85,7 @@ def observe(commitment: Commitment, text: str, *, user: User) -> Message:
     """Stores what an operator has seen. The agent has no tool for this, so its own word is never evidence."""
     with commitment.conversation.locked():
         require_under_way(commitment)
-        fields: dict[str, Any] = {"author": user.get_username()[:100], "text": text, "commitment": commitment}
+        fields: dict[str, Any] = {"author": Speaker.of(user).name, "text": text, "commitment": commitment}
         return post(commitment.conversation, MessageKind.EVIDENCE, user=user, pending=True, **fields)
 
 
@@ -102,20 +106,41 @@ def complete(commitment: Commitment) -> None:
     _set_state(commitment, State.DONE)
 
 
+def close(commitment: Commitment, *, done: bool, **fields: Any) -> Message:
+    """Marks the commitment done, or drops it, on a person's word. Posts a message that says whose."""
+    with commitment.conversation.locked():
+        commitment.refresh_from_db()
+        if commitment.state not in Commitment.UNSETTLED:
+            raise ActionRefused(f"That commitment is {commitment.state} already.")
+        if done:
+            complete(commitment)
+        else:
+            _set_state(commitment, State.DECLINED if commitment.state == State.PROPOSED else State.DROPPED)
+        text = f"{commitment.get_state_display()}: {commitment.text}"
+        return post(commitment.conversation, MessageKind.CLOSED, text=text, commitment=commitment, **fields)
+
+
+def close_as_said(commitment: Commitment, message: Message, *, done: bool) -> Message:
+    """Closes the commitment because of what the message says, which only the person whom it is for can ask."""
+    if message.kind != MessageKind.SAID or not message.is_from(commitment.speaker):
+        raise ActionRefused(f"Only {commitment.person} can close that commitment, by saying so.")
+    return close(commitment, done=done, author=message.author, user=message.user, reply_to=message)
+
+
 def correct(commitment: Commitment, *, text: str, due_at: datetime | None, reopened: bool, user: User) -> None:
-    """Saves an operator's edit. A reworded proposal is put again, so nobody accepts words they have not seen."""
+    """Saves an edit. A reworded proposal is put again, so nobody accepts words they have not seen."""
     with commitment.conversation.locked():
         commitment.refresh_from_db()
         reworded = text != commitment.text
         commitment.text, commitment.due_at = text, due_at
         commitment.save(update_fields=["text", "due_at"])
         commitment.conversation.mark_changed()
-        if commitment.state == State.OPEN or (reopened and commitment.state == State.DONE):
+        if commitment.state == State.OPEN or (reopened and commitment.state in (State.DONE, State.DROPPED)):
             reopen(commitment)
         elif commitment.state == State.PROPOSED and reworded:
             withdraw_asks(commitment.conversation, message__commitment=commitment)
             fields: dict[str, Any] = {"text": text, "commitment": commitment, "user": user}
-            post_ask(commitment.conversation, MessageKind.PROPOSAL, person=commitment.person, **fields)
+            post_ask(commitment.conversation, MessageKind.PROPOSAL, person=commitment.speaker, **fields)
 
 
 def _set_state(commitment: Commitment, state: State) -> None:

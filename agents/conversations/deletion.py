@@ -3,28 +3,54 @@
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from agents.conversations import dreams
 from agents.conversations.models import Commitment, Conversation, Dream, Memory, Message, MessageKind
 from agents.conversations.purposes import task_association
 from agents.models import Event
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call
 
-ABOUT_A_COMMITMENT = (MessageKind.PROPOSAL, MessageKind.QUESTION, MessageKind.HEARTBEAT, MessageKind.EVIDENCE)
+ABOUT_A_COMMITMENT = (
+    MessageKind.PROPOSAL,
+    MessageKind.QUESTION,
+    MessageKind.HEARTBEAT,
+    MessageKind.EVIDENCE,
+    MessageKind.CLOSED,
+)
 
 
 def delete_conversation(conversation: Conversation, *, user: User) -> None:
-    """Deletes the conversation with its commitments, dreams and memories, even shared ones."""
+    """Deletes the conversation with its commitments, dreams and memories, even shared ones and their copies."""
     with conversation.locked():
+        copies = Memory.objects.filter(made_from__conversation=conversation).exclude(conversation=conversation)
+        while copy := copies.first():
+            delete_memory(copy, user=user)
         _remove_bodies(conversation.messages.all())
         remove_bodies_of("commitment", conversation.commitments.values_list("pk", flat=True))
         _delete(conversation, conversation, user)
 
 
 def delete_memory(memory: Memory, *, user: User) -> None:
+    """Deletes the memory and every memory made from it. A dream that made one is dreamed again without them."""
     with memory.conversation.locked():
-        quoting = Q(remembered=memory) | Q(memory=memory) | Q(judgements__memory=memory) | Q(dream__memories=memory)
-        _remove_bodies(memory.conversation.messages.filter(quoting))
-        _delete(memory, memory.conversation, user)
+        derived = memory.descendants()
+        sources = [each.source_id for each in (memory, *derived) if each.source_id]
+        spoiled = list(Dream.objects.filter(memory__in=derived))
+        for each in (memory, *derived):
+            each.conversation.lock()
+            quoting = Q(remembered=each) | Q(memory=each) | Q(judgements__memory=each) | Q(dream__memories=each)
+            _remove_bodies(each.conversation.messages.filter(quoting))
+            _delete(each, each.conversation, user)
+        for dream in spoiled:
+            _dream_again(dream, without_messages=sources, user=user)
+
+
+def _dream_again(dream: Dream, *, without_messages: list[int], user: User) -> None:
+    conversation, agent = dream.conversation, dream.conversation.agent
+    said, kept = list(dream.messages.exclude(pk__in=without_messages)), list(dream.memories.all())
+    delete_dream(dream, user=user)
+    if (said or kept) and agent.dreaming and not agent.archived:
+        dreams.queue(conversation, said, kept, user=None)
 
 
 def delete_dream(dream: Dream, *, user: User) -> None:

@@ -1,15 +1,17 @@
 """Summarises a conversation's recent messages and memories as one new memory, which is called a dream."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
 from django.contrib.auth.models import User
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents.conversations import memories, notes, text_model
 from agents.conversations.models import Conversation, Dream, Memory, Message, MessageKind, MessageStatus
 from agents.conversations.purposes import dreaming_relevance
+from agents.conversations.speakers import sole_speaker
 from agents.conversations.thread import MAX_MEMORY, ActionRefused, post
 from agents.conversations.work import Work
 from decisions.database import in_db_thread
@@ -36,14 +38,20 @@ def start(conversation: Conversation, *, user: User | None = None) -> Dream:
         kept = list(conversation.memories.filter(dreamed=False)[:MOST_MEMORIES])
         if not (said or kept):
             raise ActionRefused("Nothing has been said or remembered since the last dream.")
-        dream = conversation.dreams.create(message=post(conversation, MessageKind.DREAM, user=user, pending=True))
-        dream.messages.set(said)
-        dream.memories.set(kept)
+        dream = queue(conversation, said, kept, user=user)
         # With no model to write, the material is left for a dream that can.
         if text_model.heartbeat_model(conversation.agent):
             Memory.objects.filter(considered_by=dream).update(dreamed=True)
             conversation.dreamed_through = said[-1].pk if said else conversation.dreamed_through
             conversation.save(update_fields=["dreamed_through"])
+    return dream
+
+
+def queue(conversation: Conversation, said: Sequence[Message], kept: Sequence[Memory], *, user: User | None) -> Dream:
+    """Queues a dream of these messages and memories. Call it while holding the conversation's lock."""
+    dream = conversation.dreams.create(message=post(conversation, MessageKind.DREAM, user=user, pending=True))
+    dream.messages.set(said)
+    dream.memories.set(kept)
     return dream
 
 
@@ -70,11 +78,12 @@ async def dream(work: Work) -> None:
         work.note(notes.NO_WRITER, f"No memory was written: {work.agent.name} has no text model.")
         return
     text = "" if work.has_done("memory") else await _write(work, model, chosen)
-    await memories.judge(work, await work.step("memory", partial(_keep, work, text, model, chosen)))
+    if memory_id := await work.step("memory", partial(_keep, work, text, model, chosen)):
+        await memories.judge(work, memory_id)
 
 
 async def _write(work: Work, model: str, chosen: list[Message | Memory]) -> str:
-    material = "\n".join(f"{_person(item) or 'Several people'}: {item.text}" for item in chosen)
+    material = "\n".join(f"{item.speaker.name or 'Several people'}: {item.text}" for item in chosen)
     prompt = [{"role": "system", "content": BRIEFING}, {"role": "user", "content": material}]
     text = (await text_model.write(work.agent, model, prompt))["text"]
     if not 0 < len(text) <= MAX_MEMORY:
@@ -84,21 +93,25 @@ async def _write(work: Work, model: str, chosen: list[Message | Memory]) -> str:
     return text
 
 
-def _keep(work: Work, text: str, model: str, chosen: list[Message | Memory]) -> int:
+def _keep(work: Work, text: str, model: str, chosen: list[Message | Memory]) -> int | None:
     """Stores the summary. Messages are private, so only a dream of shared memories alone can become shareable."""
-    shared = Memory.objects.filter(pk__in=[item.pk for item in chosen if isinstance(item, Memory)])
-    all_shared = shared.exclude(sharing=Memory.Sharing.PRIVATE).count() == len(chosen)
+    said = [item for item in chosen if isinstance(item, Message)]
+    kept = {item.pk: item.text for item in chosen if isinstance(item, Memory)}
+    # A memory that came from a chosen message says the same as that message, so the dream holds a copy of it too.
+    origins = list(work.conversation.memories.filter(Q(pk__in=kept) | Q(source__in=said)))
+    if not kept.items() <= {memory.pk: memory.text for memory in origins}.items():
+        work.note(notes.REMARK, "A memory was corrected or deleted meanwhile, so the summary was not kept.")
+        return None
+    person = sole_speaker([item.speaker for item in chosen])
     memory = work.conversation.memories.create(
         text=text,
-        person=memories.sole_person([_person(item) for item in chosen]),
-        reason="" if all_shared else memories.DERIVED,
+        person=person.name,
+        account_id=person.account_id,
+        reason=memories.DERIVED if said or any(origin.private for origin in origins) else "",
         source=work.message,
         dreamed=True,
     )
+    memory.made_from.set(origins)
     Dream.objects.filter(message=work.message).update(memory=memory)
     Message.objects.filter(pk=work.message.pk).update(model=model)
     return memory.pk
-
-
-def _person(item: Message | Memory) -> str:
-    return item.author if isinstance(item, Message) else item.person

@@ -39,7 +39,8 @@ async def work_on(work: Work) -> None:
     agent, begun = work.agent, bool(work.message.steps)
     commitment = await in_db_thread(Commitment.objects.filter(messages=work.message).first)()
     if commitment and (begun or (agent.commitments and commitment.state == Commitment.State.OPEN)):
-        await write_reply(work, text_model.heartbeat_model(agent), permitted_kits(agent), commitment.person)
+        kits = await in_db_thread(permitted_kits)(agent, commitment.speaker)
+        await write_reply(work, text_model.heartbeat_model(agent), kits, commitment.speaker)
 
 
 def _due() -> QuerySet[Commitment]:

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import TypedDict
 
-from agents.conversations import commitments, notes
-from agents.conversations.models import Ask, Commitment, Conversation, Memory, MessageKind
+from agents.conversations import closing_words, commitments, notes
+from agents.conversations.models import Ask, Commitment, Memory, Message, MessageKind
 from agents.conversations.purposes import (
     PurposeResult,
     commitment_assent,
@@ -16,13 +16,15 @@ from agents.conversations.purposes import (
     task_capture,
 )
 from agents.conversations.replying import reply_to
-from agents.conversations.thread import same_person, settle_ask, waiting_asks
+from agents.conversations.thread import settle_ask, waiting_asks
 from agents.conversations.work import Work
 from agents.models import Agent, Mode
 from decisions.limits import PORTABLE_LIMITS
 
 # Every route takes this many options beside "none".
 MOST_CANDIDATES = PORTABLE_LIMITS.options - 1
+LAPSED = "That was not taken as a yes, so the memory stays private and the request has lapsed. It can be asked again."
+WHICH_ONE = "Nothing was closed, as it is not clear which commitment is meant. Name it, or use its button."
 
 
 class WaitingAsk(TypedDict):
@@ -44,20 +46,30 @@ class Situation(TypedDict):
 
 
 async def respond_to(work: Work) -> None:
-    """Settles what the message answers, links it to its commitment, and replies if the agent is wanted."""
+    """Acts on what the message means, and replies if the agent is wanted. A retry goes straight to the reply."""
+    if work.has_done("understood") or await _understand(work):
+        await work.step("understood", lambda: True)
+        await reply_to(work)
+    else:
+        work.note(notes.SILENT, f"{work.agent.name} stayed silent.")
+
+
+async def _understand(work: Work) -> bool:
+    """Settles what the message answers and links it to its commitment. Returns whether the agent should reply."""
     # The step's key is stored with pending messages, so it cannot be renamed.
     situation = await work.step("scene", partial(_situation, work))
     # A reply to a request for permission is never also read as a "yes" to an older proposal.
     permission = next((ask for ask in situation["waiting"] if ask["kind"] == MessageKind.PERMISSION), None)
-    granted = await _consent(work, permission) if permission else False
-    about = None if granted else await _associate(work, situation["commitments"])
-    settled = granted if permission else await _settle(work, situation["waiting"], about)
-    if not (settled or await _wanted(work, situation["previous"])):
-        work.note(notes.SILENT, f"{work.agent.name} stayed silent.")
-        return
-    if not settled and not about:
+    if permission and await _consent(work, permission):
+        return True
+    about = await _associate(work, situation["commitments"])
+    if not permission and (await _close(work, situation, about) or await _settle(work, situation["waiting"], about)):
+        return True
+    if not await _wanted(work, situation["previous"]):
+        return False
+    if not about:
         await _capture(work)
-    await reply_to(work)
+    return True
 
 
 def mentions(agent: Agent, text: str) -> bool:
@@ -70,7 +82,7 @@ def _situation(work: Work) -> Situation:
     message, switched_on = work.message, work.agent.commitments
     earlier = waiting_asks(work.conversation).filter(pk__lt=message.pk).select_related("message").order_by("-pk")
     earlier = earlier if switched_on else earlier.filter(message__kind=MessageKind.PERMISSION)
-    asked = [ask.message for ask in earlier if same_person(ask.person, message.author)]
+    asked = [ask.message for ask in earlier if message.is_from(ask.speaker)]
     unsettled = work.conversation.commitments.filter(state__in=Commitment.UNSETTLED).order_by("-id")
     previous = work.conversation.messages.filter(
         pk__lt=message.pk, kind__in=[MessageKind.SAID, MessageKind.REPLY]
@@ -92,6 +104,8 @@ async def _consent(work: Work, request: WaitingAsk) -> bool:
         refused = Ask.Outcome.UNJUDGED if result.error else Ask.Outcome.NOT_GRANTED
         still_asked = settle_ask(request["id"], Ask.Outcome.GRANTED if result.action else refused, work.message)
         if not result.action:
+            if still_asked:
+                work.note(notes.LAPSED, LAPSED)
             return None
         memory = Memory.objects.filter(pk=request["memory"] or 0)
         return bool(still_asked and memory.update(sharing=Memory.Sharing.CONSENTED, reason=""))
@@ -115,7 +129,46 @@ async def _associate(work: Work, candidates: list[tuple[int, str]]) -> int | Non
 
     inputs = {"message": work.message.text, "commitments": {f"c{pk}": text for pk, text in candidates}}
     chosen = await work.decide(task_association.PURPOSE, inputs, act=act)
-    return ids[chosen[0]] if chosen else None
+    return ids.get(chosen[0]) if chosen else None
+
+
+async def _close(work: Work, situation: Situation, about: int | None) -> bool:
+    """Drops or completes a commitment if the message plainly says to. Returns whether it was such a message."""
+    closing = closing_words.read(work.message.text, agent_name=work.agent.name)
+    # "It's done" may be the answer to a question.
+    if not (closing and situation["commitments"]) or (closing.vague and situation["waiting"]):
+        return False
+
+    def close() -> bool:
+        meant = _commitments_meant(work, closing, about)
+        if len(meant) == 1:
+            commitments.close_as_said(meant[0], work.message, done=closing.done)
+            work.attach(meant[0])
+        elif meant:
+            work.note(notes.REMARK, WHICH_ONE)
+        return bool(meant)
+
+    return await work.step("closing", close)
+
+
+def _commitments_meant(work: Work, closing: closing_words.Closing, about: int | None) -> list[Commitment]:
+    """Returns those of the author's own commitments that the message could mean."""
+    unsettled = work.conversation.commitments.filter(state__in=Commitment.UNSETTLED).exclude(source__gt=work.message.pk)
+    theirs = [commitment for commitment in unsettled if work.message.is_from(commitment.speaker)]
+    if closing.stems:
+        named = [commitment for commitment in theirs if closing.names(commitment.text)]
+        return [commitment for commitment in named if commitment.pk == about] or named
+    # "That" is what was just spoken of.
+    if latest := _latest_topic(work.message):
+        return [commitment for commitment in theirs if commitment.pk == latest]
+    return theirs if _is_addressed(work) and not closing.vague else []
+
+
+def _latest_topic(message: Message) -> int | None:
+    """Returns the commitment that the message before this one was about, or that it replied about."""
+    if not (before := message.conversation.messages.filter(pk__lt=message.pk).last()):
+        return None
+    return before.commitment_id or (before.reply_to.commitment_id if before.reply_to else None)
 
 
 async def _settle(work: Work, waiting: list[WaitingAsk], about: int | None) -> bool:
@@ -146,10 +199,14 @@ def _apply_reply(work: Work, ask: WaitingAsk, result: PurposeResult) -> bool | N
     return True
 
 
+def _is_addressed(work: Work) -> bool:
+    return work.conversation.is_direct or mentions(work.agent, work.message.text)
+
+
 async def _wanted(work: Work, previous: str) -> bool:
     """Decides whether the agent should speak. In a direct chat, or when mentioned, it always does."""
     message = work.message
-    if work.conversation.kind == Conversation.Kind.DIRECT or mentions(work.agent, message.text):
+    if _is_addressed(work):
         return True
     inputs = {"message": message.text, "agent": work.agent.name, "author": message.author, "previous": previous}
     return bool(await work.decide(engagement.PURPOSE, inputs))

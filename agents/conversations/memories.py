@@ -9,14 +9,17 @@ from django.contrib.postgres.search import SearchQuery, SearchRank, SearchVector
 
 from agents.conversations.models import Conversation, Memory, Message, MessageKind
 from agents.conversations.purposes import PurposeResult, memory_sensitivity
-from agents.conversations.thread import ActionRefused, post, post_ask, same_person, withdraw_asks
+from agents.conversations.speakers import Speaker, sole_speaker
+from agents.conversations.thread import ActionRefused, post, post_ask, withdraw_asks
 from agents.conversations.work import Work
 from decisions.database import in_db_thread
 
 MOST_FOUND = 8
 MOST_SEARCH_WORDS = 60
+# A text restates a shared memory when it has this share of its words, and at least this many.
+RESTATING_SHARE, FEWEST_RESTATING_WORDS = 0.8, 3
 DERIVED = "It was made from private material, so no call was needed."
-BY_OPERATOR = "An operator made it private."
+BY_HAND = "Someone made it private by hand."
 CORRECTED = "It was corrected, and the consent was for the earlier words."
 
 
@@ -33,24 +36,43 @@ def search(conversation: Conversation, words: str, *, shared_only: bool = False)
 
 
 def keep(
-    conversation: Conversation, text: str, *, person: str, source: Message, drawn_on: Sequence[int] = ()
+    conversation: Conversation, text: str, *, person: Speaker, source: Message, drawn_on: Sequence[int] = ()
 ) -> Memory:
     """Stores a memory. It stays private if it repeats a private one, or its writer had seen one (`drawn_on`)."""
+    if kept_before_a_retry := source.remembered.filter(text=text).first():
+        return kept_before_a_retry
+    if Memory.objects.usable_in(conversation).filter(pk__in=drawn_on).count() < len(set(drawn_on)):
+        raise ActionRefused("A memory that you looked up has been withdrawn since, so nothing was stored.")
     private = conversation.memories.filter(sharing=Memory.Sharing.PRIVATE)
     origins = [memory for memory in private if memory.pk in drawn_on or memory.text.casefold() in text.casefold()]
-    person = sole_person([person, *(memory.person for memory in origins)])
-    return conversation.memories.create(text=text, person=person, source=source, reason=DERIVED if origins else "")
+    person = sole_speaker([person, *(memory.speaker for memory in origins)])
+    restated = _shared_memories_restated(conversation, text, source)
+    memory = conversation.memories.create(
+        text=text, person=person.name, account_id=person.account_id, source=source, reason=DERIVED if origins else ""
+    )
+    memory.made_from.set([*origins, *restated])
+    return memory
 
 
-def sole_person(people: Sequence[str]) -> str:
-    """Returns the one person named, or a blank for several, since none of them can consent for the rest."""
-    return people[0] if all(same_person(person, people[0]) for person in people) else ""
+def _shared_memories_restated(conversation: Conversation, text: str, source: Message) -> list[Memory]:
+    """Returns the shared memories that the text model has copied, leaving out what the person said for themselves."""
+    if source.kind == MessageKind.REMEMBER:
+        return []
+    shared = search(conversation, text, shared_only=True)
+    return [memory for memory in shared if _restates(text, memory) and not _restates(source.text, memory)]
 
 
-def remember_by_hand(conversation: Conversation, text: str, *, person: str, user: User) -> Message:
+def _restates(text: str, memory: Memory) -> bool:
+    ours, theirs = (set(re.findall(r"\w+", words.casefold())) for words in (text, memory.text))
+    return len(ours & theirs) >= max(FEWEST_RESTATING_WORDS, RESTATING_SHARE * len(theirs))
+
+
+def remember_by_hand(conversation: Conversation, text: str, *, user: User, person: str = "") -> Message:
+    """Stores a memory from the user, under the name `person` if one is given."""
+    speaker = Speaker.of(user, person)
     with conversation.locked():
-        message = post(conversation, MessageKind.REMEMBER, author=person, user=user, pending=True)
-        message.memory = keep(conversation, text, person=person, source=message)
+        message = post(conversation, MessageKind.REMEMBER, author=speaker.name, user=user, pending=True)
+        message.memory = keep(conversation, text, person=speaker, source=message)
         message.save(update_fields=["memory"])
     return message
 
@@ -83,19 +105,21 @@ def ask_to_share(memory: Memory, **fields: Any) -> Message:
             raise ActionRefused("This memory is shared already.")
         if not memory.person:
             raise ActionRefused("This memory came from several people, so no one of them can consent to sharing it.")
+        if not memory.account_id:
+            raise ActionRefused(f"No account speaks as {memory.person}, so nobody can consent to sharing this.")
         text = f'May I use this outside this conversation? "{memory.text}"'
         return post_ask(
-            memory.conversation, MessageKind.PERMISSION, person=memory.person, text=text, memory=memory, **fields
+            memory.conversation, MessageKind.PERMISSION, person=memory.speaker, text=text, memory=memory, **fields
         )
 
 
-def make_private(memory: Memory, reason: str = BY_OPERATOR) -> None:
-    """Makes the memory private, and with it any memory that a dream made from it."""
+def make_private(memory: Memory, reason: str = BY_HAND) -> None:
+    """Makes the memory private, and with it any memory that was made from it."""
     with memory.conversation.locked():
         Memory.objects.filter(pk=memory.pk).update(sharing=Memory.Sharing.PRIVATE, reason=reason)
         withdraw_asks(memory.conversation, message__memory=memory)
         memory.conversation.mark_changed()
-        for derived in Memory.objects.filter(dream__memories=memory, sharing=Memory.Sharing.SHAREABLE):
+        for derived in memory.derived.exclude(sharing=Memory.Sharing.PRIVATE):
             make_private(derived, DERIVED)
 
 

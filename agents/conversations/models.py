@@ -11,6 +11,7 @@ from django.utils import timezone
 from agents.background.jobs import Job
 from agents.background.models import Leased
 from agents.conversations import notes
+from agents.conversations.speakers import Speaker
 from agents.live import announce
 from agents.models import Agent
 from decisions.askers import Cause
@@ -18,7 +19,7 @@ from decisions.models import Verdict
 
 
 class Conversation(models.Model):
-    """A direct chat or a room, with one agent."""
+    """A direct chat or a room, with one agent. It belongs to its `members`, of whom a direct chat has one."""
 
     class Kind(models.TextChoices):
         DIRECT = "direct", "Direct chat"
@@ -27,16 +28,27 @@ class Conversation(models.Model):
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="conversations")
     kind = models.CharField(choices=Kind)
     title = models.CharField(max_length=100, blank=True)
+    members = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True, related_name="conversations")
+    demo = models.BooleanField(default=False, help_text="Whether people speak here under invented names.")
     created_at = models.DateTimeField(default=timezone.now)
     dreamed_through = models.BigIntegerField(default=0, help_text="The last message that a dream has considered.")
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes that its page shows.")
     redrawn_revision = models.PositiveIntegerField(default=0, help_text="The last that could affect any message.")
 
     def __str__(self) -> str:
-        return self.title or f"{self.get_kind_display()} {self.pk}"
+        return self.title or self.plain_name
 
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.pk])
+
+    @property
+    def plain_name(self) -> str:
+        """What it is called without its title, which only those who may read it are shown."""
+        return f"{'Demo room' if self.demo else self.get_kind_display()} {self.pk}"
+
+    @property
+    def is_direct(self) -> bool:
+        return self.kind == self.Kind.DIRECT
 
     @property
     def live_topic(self) -> str:
@@ -63,6 +75,36 @@ class Conversation(models.Model):
         announce(self.live_topic)
 
 
+class Inspection(models.Model):
+    """When someone who is not in a conversation last chose to read it. The event log has every occasion."""
+
+    conversation = models.ForeignKey(Conversation, on_delete=models.CASCADE, related_name="inspections")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
+    began_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="one_inspection_each", fields=["conversation", "user"])]
+
+    def __str__(self) -> str:
+        return f"Inspection {self.pk}"
+
+
+class Personal(models.Model):
+    """A row that is one person's: `person` is their name, and `account` is who speaks under it."""
+
+    account = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL, related_name="+"
+    )
+    person: "models.CharField[str, str]"
+
+    class Meta:
+        abstract = True
+
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(self.person, self.account_id)
+
+
 class MessageKind(models.TextChoices):
     SAID = "said"
     REPLY = "reply"
@@ -76,6 +118,7 @@ class MessageKind(models.TextChoices):
     EVIDENCE = "evidence"
     HEARTBEAT = "heartbeat"
     DREAM = "dream"
+    CLOSED = "closed"
 
 
 class MessageStatus(models.TextChoices):
@@ -114,9 +157,11 @@ class Message(Leased):
     revision = models.PositiveIntegerField(default=0, help_text="The conversation's revision when this last changed.")
 
     UNFINISHED = models.Q(status=MessageStatus.PENDING)
-    CALL_FAILED = "The text model failed, so nothing was written. {error}"
+    CALL_FAILED = "The text model did not finish writing. {error}"
     INTERRUPTED_TOO_OFTEN = "Meshsite was interrupted here, resumed {limit} times, and gave up."
     OWN_ERROR = "Meshsite met an error of its own here. The log has the details."
+    # These steps quote people and memories, so a failed message does not keep them for a retry.
+    QUOTING_STEPS = ("scene", "evidence", "briefing", "writing:", "tool:")
 
     class Meta:
         ordering = ["id"]
@@ -153,6 +198,15 @@ class Message(Leased):
             return Cause("commitment", self.commitment_id)
         return Cause("message", self.pk)
 
+    @property
+    def speaker(self) -> Speaker:
+        return Speaker(self.author, self.user_id)
+
+    def is_from(self, person: Speaker) -> bool:
+        """Says whether this person wrote it. In a direct chat, the owner also answers for the names that they typed."""
+        as_owner = self.conversation.is_direct and self.author == self.username
+        return self.speaker.is_same(person) or (as_owner and self.speaker.shares_account(person))
+
     def lock_parent(self) -> None:
         self.conversation.lock()
 
@@ -168,10 +222,11 @@ class Message(Leased):
 
     def mark_failed(self, reason: str) -> None:
         self.notes[notes.FAILURE] = reason
-        self.status, self.steps = MessageStatus.FAILED, {}
+        self.status = MessageStatus.FAILED
+        self.steps = {key: result for key, result in self.steps.items() if not key.startswith(self.QUOTING_STEPS)}
 
 
-class Ask(models.Model):
+class Ask(Personal):
     """A proposal, a question or a request for permission, which only `person` can settle."""
 
     class Outcome(models.TextChoices):
@@ -214,7 +269,7 @@ class Judgement(models.Model):
         return f"Judgement {self.pk}"
 
 
-class Commitment(models.Model):
+class Commitment(Personal):
     """A task that the agent has taken on for a person, or has offered to."""
 
     class State(models.TextChoices):
@@ -223,6 +278,7 @@ class Commitment(models.Model):
         WAITING = "waiting"
         DONE = "done"
         DECLINED = "declined"
+        DROPPED = "dropped"
 
     UNDER_WAY = (State.OPEN, State.WAITING)
     UNSETTLED = (State.PROPOSED, *UNDER_WAY)
@@ -256,7 +312,7 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
         return self.filter(models.Q(conversation=conversation) | shared)
 
 
-class Memory(models.Model):
+class Memory(Personal):
     """A fact that the agent keeps. While it is private, it is used only in the conversation that it came from."""
 
     class Sharing(models.TextChoices):
@@ -270,6 +326,7 @@ class Memory(models.Model):
     sharing = models.CharField(choices=Sharing, default=Sharing.PRIVATE)
     reason = models.CharField(blank=True, help_text="Why it is private, where no verdict says.")
     source = models.ForeignKey(Message, null=True, blank=True, on_delete=models.SET_NULL, related_name="remembered")
+    made_from = models.ManyToManyField("self", symmetrical=False, blank=True, related_name="derived")
     dreamed = models.BooleanField(default=False, help_text="Whether a dream has considered it, or made it.")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -288,6 +345,14 @@ class Memory(models.Model):
     @property
     def private(self) -> bool:
         return self.sharing == self.Sharing.PRIVATE
+
+    def descendants(self) -> list["Memory"]:
+        """Returns the memories made from this one, those made from them, and so on."""
+        found: set[Memory] = set()
+        latest = {self}
+        while latest := set(Memory.objects.filter(made_from__in=latest)) - found:
+            found |= latest
+        return sorted(found, key=lambda memory: memory.pk)
 
 
 class Dream(models.Model):

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 
 from agents.conversations import cards, text_model
-from agents.conversations.access import conversation_for, may_post
+from agents.conversations.access import Viewer, visit
 from agents.conversations.dreams import material_of
 from agents.conversations.models import Commitment, Conversation, Message, MessageKind, MessageStatus
 from agents.conversations.purposes import engagement
@@ -23,21 +23,20 @@ MOST_SHOWN = 120
 MOST_IN_RAIL = 12
 
 
-class ConversationFeed(Feed[Conversation, bool]):
-    """The live conversation page. Its variant says whether the visitor may post."""
+class ConversationFeed(Feed[Conversation, Viewer]):
+    """The live conversation page."""
 
     def read(self, row_id: int) -> Conversation:
         return get_object_or_404(Conversation.objects.select_related("agent"), pk=row_id)
 
-    def admit(self, row: Conversation, visitor: Visitor) -> bool:
-        person = visitor.person()
-        return may_post(person, conversation_for(person, row.pk))
+    def admit(self, row: Conversation, visitor: Visitor) -> Viewer:
+        return visit(visitor.person(), row.pk)[1]
 
-    def render(self, row: Conversation, since: int, variant: bool) -> str:
+    def render(self, row: Conversation, since: int, variant: Viewer) -> str:
         redrawn = row.redrawn_revision > since
         shown = row.messages.filter(pk__in=row.messages.order_by("-id")[:MOST_SHOWN])
         changed = _with_related(shown if redrawn else shown.filter(revision__gt=since))
-        context = {"conversation": row, "agent": row.agent, "may_post": variant, "redrawn": redrawn}
+        context = {"conversation": row, "agent": row.agent, "viewer": variant, "redrawn": redrawn}
         context["entries"] = _entries(row, changed)
         if redrawn or any(map(_affects_rail, changed)):
             context["rail"] = _rail(row)
@@ -101,6 +100,8 @@ def _rail(conversation: Conversation) -> dict[str, Any]:
         "commitments": [(commitment, cards.explain_commitment(commitment)) for commitment in commitments],
         "under_way": conversation.commitments.filter(state__in=Commitment.UNDER_WAY).order_by("-id"),
         "memories": [(memory, cards.explain_memory(memory)) for memory in memories],
+        "more_commitments": conversation.commitments.count() > MOST_IN_RAIL,
+        "more_memories": conversation.memories.count() > MOST_IN_RAIL,
         "switches": switches_of(conversation.agent),
         "text_model": text_model.primary_model(conversation.agent),
     }

@@ -48,6 +48,7 @@ def _subject(purpose: Purpose, threshold: float) -> Subject:
         threshold=threshold,
         set_threshold=lambda user, value: set_threshold(user, purpose.name, value),
         cautious_path=purpose.cautious_path,
+        lowest_threshold=purpose.lowest_threshold,
         purpose=purpose.name,
         acting=~Q(choice__in=["", NONE]) if ANY in purpose.actions else Q(choice__in=list(purpose.actions)),
         itemised=purpose.itemised,

@@ -6,9 +6,9 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from agents.conversations.models import Ask, Conversation, Message, MessageKind, MessageStatus
+from agents.conversations.speakers import Speaker
 
 # The most characters that each kind of text may have.
-MAX_NAME = 100
 MAX_MESSAGE = 8000
 MAX_MEMORY = 1000
 MAX_COMMITMENT = 1000
@@ -39,17 +39,19 @@ def post(
 
 def say(conversation: Conversation, *, author: str, text: str, user: User) -> Message:
     """Posts what a person said, for the agent to handle. `author` is the name shown, and `user` is who sent it."""
-    return post(conversation, MessageKind.SAID, author=tidy_name(author), text=text, user=user, pending=True)
+    name = Speaker.of(user, author).name
+    return post(conversation, MessageKind.SAID, author=name, text=text, user=user, pending=True)
 
 
-def post_ask(conversation: Conversation, kind: MessageKind, *, person: str, **fields: Any) -> Message:
+def post_ask(conversation: Conversation, kind: MessageKind, *, person: Speaker, **fields: Any) -> Message:
     """Posts a proposal, a question or a request for permission that waits for `person` to reply."""
     with conversation.locked():
         message = post(conversation, kind, **fields)
         # From now on a "yes" may mean this ask, so it can no longer grant an earlier permission.
         earlier = waiting_asks(conversation).filter(message__kind=MessageKind.PERMISSION)
-        withdraw_asks(conversation, pk__in=[ask.pk for ask in earlier if same_person(ask.person, person)])
-        Ask.objects.create(message=message, person=person)
+        is_theirs = person.shares_account if conversation.is_direct else person.is_same
+        withdraw_asks(conversation, pk__in=[ask.pk for ask in earlier if is_theirs(ask.speaker)])
+        Ask.objects.create(message=message, person=person.name, account_id=person.account_id)
     return message
 
 
@@ -69,11 +71,3 @@ def withdraw_asks(conversation: Conversation, **filters: Any) -> None:
     if ids := list(waiting_asks(conversation).filter(**filters).values_list("pk", flat=True)):
         Ask.objects.filter(pk__in=ids).update(outcome=Ask.Outcome.WITHDRAWN)
         conversation.mark_changed(Q(pk__in=ids))
-
-
-def tidy_name(name: str) -> str:
-    return " ".join(name.split())
-
-
-def same_person(one: str, other: str) -> bool:
-    return one.casefold() == other.casefold()

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils import timezone
 from pydantic import BaseModel, ConfigDict, Field
 
+from agents.access import Need, people_who_may
 from agents.conversations import commitments, memories, runs, thread
 from agents.conversations.models import Commitment, Conversation, Message
+from agents.conversations.speakers import Speaker
 from agents.conversations.thread import ActionRefused
 from agents.models import Agent
 
@@ -26,7 +28,7 @@ class ToolContext:
     """The message being answered, the person it is for, and the memories that tools have shown the model so far."""
 
     message: Message
-    person: str
+    person: Speaker
     memories_seen: list[int] = field(default_factory=list)
 
     @property
@@ -142,8 +144,22 @@ class AskPerson(ReplyTool):
     def use(self, context: ToolContext) -> ToolResult:
         if not (commitment := context.commitment(self.commitment_id)):
             raise ActionRefused("Name an open commitment, or simply ask in your reply.")
-        commitments.ask(commitment, self.question, person=commitment.person, reply_to=context.message)
+        commitments.ask(commitment, self.question, person=commitment.speaker, reply_to=context.message)
         return {"asked": commitment.person, "note": "They have been shown the question. Do not repeat it."}
+
+
+class CloseCommitment(ReplyTool):
+    """Drop a commitment, or mark it done. Use it only when the last message itself asks for that, or says so."""
+
+    name, kit = "close_commitment", COMMITMENTS
+    outcome: Literal["dropped", "done"]
+    commitment_id: Id | None = Field(default=None, description="By default, the one that the message is about.")
+
+    def use(self, context: ToolContext) -> ToolResult:
+        if not (commitment := context.commitment(self.commitment_id)):
+            raise ActionRefused("Name the commitment. list_commitments gives their numbers.")
+        commitments.close_as_said(commitment, context.message, done=self.outcome == "done")
+        return {"closed": commitment.pk, "state": commitment.state}
 
 
 class RunFinder(ReplyTool):
@@ -175,9 +191,13 @@ TOOLS: tuple[type[ReplyTool], ...] = (
     ListCommitments,
     ProposeCommitment,
     AskPerson,
+    CloseCommitment,
     RunFinder,
 )
 
 
-def permitted_kits(agent: Agent) -> list[str]:
-    return [MEMORY, COMMITMENTS, FINDER] if agent.commitments else [MEMORY, FINDER]
+def permitted_kits(agent: Agent, person: Speaker) -> list[str]:
+    """Returns the kits that may be used for this person. Only an operator may start a run, even through the agent."""
+    operates = people_who_may(agent, Need.OPERATE).filter(pk=person.account_id or 0).exists()
+    permitted = {MEMORY: True, COMMITMENTS: agent.commitments, FINDER: operates}
+    return [kit for kit, allowed in permitted.items() if allowed]

@@ -1,5 +1,7 @@
 (() => {
   const NEAR_END_PIXELS = 60;
+  const RESEND_MILLISECONDS = 2000;
+  const NO_REPLY = [0, 502, 503, 504];
   const scroller = document.getElementById("scroller");
   const latest = document.getElementById("latest");
   const composer = document.getElementById("composer");
@@ -51,54 +53,79 @@
     while (thread.children.length > Number(thread.dataset.most)) thread.firstElementChild.remove();
   });
 
-  // A live update replaces elements, and must not undo what the reader has opened or chosen.
+  // A live update replaces elements, and must not undo what the reader has opened or sees as chosen.
   let opened = [];
   let chosen = null;
-  commitment.addEventListener("change", () => (chosen = commitment.value));
   document.addEventListener("htmx:wsBeforeMessage", () => {
     opened = [...document.querySelectorAll("details[id][open]")].map((details) => details.id);
+    chosen = commitment.hidden ? null : commitment.value;
   });
   document.addEventListener("htmx:wsAfterMessage", () => {
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-    commitment.selectedIndex = Math.max(0, [...commitment.options].findIndex((option) => option.value === chosen));
+    // Out of sight, the picker follows the newest. In sight, no other takes the place of one that has closed.
+    if (chosen === null) commitment.selectedIndex = 0;
+    else commitment.value = [...commitment.options].some(({ value }) => value === chosen) ? chosen : "";
     if (following) follow();
   });
 
   if (!composer) return;
-  const { mode, author, text } = composer.elements;
+  const { mode, text } = composer.elements;
   const setMode = (name) => {
     mode.value = name;
     const { hint, who } = composer.querySelector("[name=mode]:checked").dataset;
     text.placeholder = hint;
-    document.getElementById("who").textContent = who ?? "";
+    document.getElementById("who")?.replaceChildren(who ?? "");
     for (const part of composer.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(name);
   };
   setMode(mode.value);
   composer.addEventListener("change", (event) => event.target.name === "mode" && setMode(mode.value));
 
+  // What is sent leaves the box at once and waits in the outbox, so typing can go on. Lines go one at a time, and
+  // sending.js keeps a request's key until its reply arrives, so one sent again after a lost reply is posted once.
+  const outbox = document.getElementById("outbox");
+  const deliver = async (line, values) => {
+    let status = 0;
+    let posted = false;
+    line.addEventListener("posted", () => (posted = true));
+    line.addEventListener("htmx:afterRequest", ({ detail }) => (status = detail.xhr.status));
+    line.addEventListener("htmx:sendError", (event) => event.stopPropagation());
+    for (;;) {
+      await htmx.ajax("POST", composer.action, { source: line, target: "#refusal", values }).catch(() => {});
+      if (!NO_REPLY.includes(status)) return posted;
+      line.textContent = `No reply yet, still trying: ${values.text}`;
+      await new Promise((resolve) => setTimeout(resolve, RESEND_MILLISECONDS));
+    }
+  };
+  let earlierSends = Promise.resolve();
+  const send = (values, whenRefused) => {
+    const line = Object.assign(document.createElement("p"), { textContent: `Sending: ${values.text}` });
+    outbox.append(line);
+    earlierSends = earlierSends.then(async () => {
+      const posted = await deliver(line, values);
+      line.remove();
+      if (posted) follow();
+      else whenRefused?.();
+    });
+  };
+  addEventListener("beforeunload", (event) => outbox.isConnected && outbox.children.length && event.preventDefault());
+
+  composer.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const values = Object.fromEntries(new FormData(composer));
+    if (!values.text.trim() && values.mode !== "run") return;
+    text.value = "";
+    setMode("say");
+    send(values, () => {
+      if (!text.value) setMode(values.mode);
+      text.value = [values.text, text.value].filter(Boolean).join("\n");
+    });
+  });
   text.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
     composer.requestSubmit();
   });
-  composer.querySelector(".samples").addEventListener("click", ({ target }) => {
-    if (!target.dataset.text) return;
-    setMode(target.dataset.mode);
-    author.value = target.dataset.author;
-    text.value = target.dataset.text;
-    composer.requestSubmit();
-  });
-
-  let sent = {};
-  composer.addEventListener("htmx:beforeRequest", () => (sent = { text: text.value, mode: mode.value }));
-  composer.addEventListener("posted", () => {
-    // What was typed while the request was on its way stays.
-    if (text.value === sent.text && mode.value === sent.mode) {
-      text.value = "";
-      setMode("say");
-    }
-    const speakers = document.getElementById("speakers");
-    if (![...speakers.options].some((option) => option.value === author.value)) speakers.append(new Option("", author.value));
-    follow();
+  document.querySelector(".samples")?.addEventListener("click", ({ target, detail: clicks }) => {
+    if (target.dataset.text && clicks < 2) send({ ...target.dataset, commitment: commitment.value });
   });
 })();

@@ -10,6 +10,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from agents.conversations import urls as conversation_urls
+from agents.conversations.access import INSPECTED
 from agents.conversations.models import Commitment, Dream, Memory
 from agents.finders.models import Finder
 from agents.finders.reviewing import finder_key
@@ -27,19 +28,37 @@ from tests.support.cast import ApiClient, SiteClient, signed_in
 PRIVATE = "Zanzibar"
 QUESTION = '{"state": "Hello", "questions": {"q": {"type": "noul", "instructions": "Is it kind?"}}}'
 
-# The neighbour operates another agent, and the outsider has no role at all.
-ROLES = ["nobody", "outsider", "neighbour", "auditor", "operator", "administrator"]
+# The neighbour operates another agent, and the outsider has no role at all. The last four are in the room {chat}.
+ROLES = ["nobody", "outsider", "neighbour", "auditor", "operator", "administrator", "member"]
 # What each role gets: allowed (ok), sent to sign in or 401 (in), 403 or 404.
 RULES = {
-    "open": "ok ok ok ok ok ok",
-    "signed in": "in ok ok ok ok ok",
-    "any role": "in 403 ok ok ok ok",
-    "any operator": "in 403 ok 403 ok ok",
-    "administrator": "in 403 403 403 403 ok",
-    "read": "in 404 404 ok ok ok",
-    "operate": "in 404 404 403 ok ok",
-    "read in the admin": "in 403 404 ok ok ok",
-    "operate in review": "in 403 404 403 ok ok",
+    "open": "ok ok ok ok ok ok ok",
+    "signed in": "in ok ok ok ok ok ok",
+    "any role": "in 403 ok ok ok ok 403",
+    "any operator": "in 403 ok 403 ok ok 403",
+    "administrator": "in 403 403 403 403 ok 403",
+    "read": "in 404 404 ok ok ok 403",
+    "operate": "in 404 404 403 ok ok 403",
+    "read in the admin": "in 403 404 ok ok ok 403",
+    "operate in review": "in 403 404 403 ok ok 403",
+    "know the agent": "in 404 404 ok ok ok ok",
+    "talk": "in 404 404 403 ok ok ok",
+    "read the room": "in 404 404 ok ok ok ok",
+    "read it or log an inspection": "in 404 404 ok ok ok ok",
+    "take part": "in 404 404 403 ok ok ok",
+    "take part, or an operator's token": "in 404 404 403 ok ok ok",
+    "operate in the room": "in 404 404 403 ok ok 403",
+    "an operator's token": "in 404 404 403 ok ok 403",
+}
+# What non-members get: people who have a role on the agent, but are not in the room. For other rules it is as above.
+NON_MEMBERS = ["member", "auditor", "operator", "administrator"]
+RULES_FOR_NON_MEMBERS = {
+    "read the room": "404 403 403 403",
+    "read it or log an inspection": "404 ok ok ok",
+    "take part": "404 403 403 403",
+    "take part, or an operator's token": "404 403 ok ok",
+    "operate in the room": "404 403 403 403",
+    "an operator's token": "404 403 ok ok",
 }
 TABLE = {
     "open": """
@@ -58,7 +77,7 @@ TABLE = {
         GET /settings/models/; GET /settings/models/built-in/; GET /settings/agents/; GET /settings/thresholds/
         GET /finders/; GET /api/finders; GET /api/finders/actions; GET /api/settings/decision
         GET /admin/; GET /admin/decisions/call/; GET /admin/decisions/call/usage/
-        GET /admin/decisions/call/export.csv
+        GET /admin/decisions/call/export.csv; GET /conversations/others/
         GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
     """,
@@ -80,10 +99,6 @@ TABLE = {
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
-        GET /conversations/{chat}/; GET /conversations/messages/{message}/; SOCKET /live/conversations/{chat}/
-        GET /conversations/memories/{memory}/; GET /conversations/commitments/{commitment}/
-        GET /conversations/dreams/{dream}/; GET {api}/conversations; GET {api}/conversations/{chat}
-        GET {api}/conversations/{chat}/messages; GET {api}/conversations/{chat}/messages/{message}
     """,
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
@@ -94,16 +109,37 @@ TABLE = {
         POST /runs/{run}/cancel/; POST /runs/{run}/resume/; POST /runs/{run}/delete/; GET /runs/{run}/share/
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
-        POST /conversations/new/; POST /conversations/{chat}/post/; POST /conversations/{chat}/dream/
-        POST /conversations/{chat}/delete/; POST /conversations/memories/{memory}/
-        POST /conversations/memories/{memory}/ask/; POST /conversations/commitments/{commitment}/
-        POST /conversations/dreams/{dream}/; POST {api}/conversations; DELETE {api}/conversations/{chat}
-        POST {api}/conversations/{chat}/messages; POST {api}/heartbeat
+        POST {api}/heartbeat
     """,
     "operate in review": """
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
     """,
+    "know the agent": "GET {api}/conversations",
+    "talk": "POST /conversations/new/; POST {api}/conversations",
+    "read the room": """
+        GET /conversations/{chat}/; GET /conversations/messages/{message}/; SOCKET /live/conversations/{chat}/
+        GET /conversations/memories/{memory}/; GET /conversations/commitments/{commitment}/
+        GET /conversations/dreams/{dream}/; GET /conversations/memories/?conversation={chat}
+        GET /conversations/commitments/?conversation={chat}; GET /conversations/dreams/?conversation={chat}
+    """,
+    "read it or log an inspection": """
+        GET {api}/conversations/{chat}; GET {api}/conversations/{chat}/messages
+        GET {api}/conversations/{chat}/messages/{message}; POST /conversations/{chat}/inspect/
+    """,
+    "take part": """
+        POST /conversations/{chat}/post/; POST /conversations/memories/{memory}/ask/; PATCH {api}/conversations/{chat}
+        GET /conversations/{chat}/details/; POST /conversations/{chat}/details/
+    """,
+    "take part, or an operator's token": "POST {api}/conversations/{chat}/messages",
+    # The room's messages and records came from someone else.
+    "operate in the room": """
+        POST /conversations/{chat}/dream/; POST /conversations/memories/{memory}/; POST /conversations/dreams/{dream}/
+        POST /conversations/commitments/{commitment}/; POST /conversations/commitments/{commitment}/close/
+        POST /conversations/messages/{message}/stop/; POST /conversations/messages/{message}/retry/
+        POST /conversations/{chat}/delete/
+    """,
+    "an operator's token": "DELETE {api}/conversations/{chat}",
 }
 ROWS = [(rule, *row.split()) for rule, rows in TABLE.items() for row in re.split(r"[;\n]", rows) if row.strip()]
 # Enough of a body to get past a route's schema and as far as its access check.
@@ -127,11 +163,12 @@ def world(agent, decision_model, tmp_path):
     return one_of_everything(agent, tmp_path) | {"token": 0}
 
 
-def one_of_everything(agent, tmp_path):
+def one_of_everything(agent, tmp_path, in_the_room=None):
     person, _ = User.objects.update_or_create(username="pat", defaults={"is_active": True})
     Finder.objects.get_or_create(slug="actions", defaults={"objective": "Find actions."})
     run = carried_out(new_run(agent, write(tmp_path / PRIVATE, {"notes.txt": f"The fee rises in {PRIVATE}.".encode()})))
-    chat = agent.conversations.create(kind="direct", title=PRIVATE)
+    chat = agent.conversations.create(kind="room", title=PRIVATE)
+    chat.members.add(person, in_the_room or person)
     message = chat.messages.create(kind="said", author="Ann", text=PRIVATE)
     verdict = run.statements.get().verdict
     return {
@@ -214,17 +251,37 @@ def test_every_route_and_socket(role, world, agent, request, tmp_path):
     if user:
         Token.issue(user, name="own")
         world["token"] = user.tokens.get().pk
+        user.conversations.add(world["chat"])
     wrong = []
     for rule, method, template in ROWS:
         expected = RULES[rule].split()[ROLES.index(role)]
         expected = "closed" if method == "SOCKET" and expected != "ok" else expected
         outcome, page = attempt(user, method, template, world, tmp_path)
-        leaked = PRIVATE in page and role in ROLES[:3] and "/watch/" not in template
+        kept_out = role in ROLES[:3] or (role == "member" and "/conversations" not in template)
+        leaked = PRIVATE in page and kept_out and "/watch/" not in template
         if outcome != expected or leaked:
             wrong.append(f"{method} {template}: {outcome}, not {expected}{', and it leaks' if leaked else ''}")
         if outcome == "ok" and re.search("delete|revoke/|deactivate", f"{method} {template}", re.IGNORECASE):
-            world |= one_of_everything(agent, tmp_path)
+            world |= one_of_everything(agent, tmp_path, user)
     assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("role", NON_MEMBERS)
+def test_a_non_member_reaches_a_room_only_by_a_logged_inspection(role, world, agent, request, tmp_path):
+    """The rows that change something come after the Inspect button, so they also show that inspecting is read-only."""
+    user, wrong = request.getfixturevalue(role), []
+    for rule, method, template in ROWS:
+        if "conversations" not in template:
+            continue
+        rules, roles = (RULES_FOR_NON_MEMBERS, NON_MEMBERS) if rule in RULES_FOR_NON_MEMBERS else (RULES, ROLES)
+        expected = "closed" if method == "SOCKET" else rules[rule].split()[roles.index(role)]
+        logged = agent.events.filter(action=INSPECTED).count()
+        outcome, page = attempt(user, method, template, world, tmp_path)
+        leaked = PRIVATE in page and agent.events.filter(action=INSPECTED).count() == logged
+        if outcome != expected or leaked:
+            wrong.append(f"{method} {template}: {outcome}, not {expected}{', and it leaks' if leaked else ''}")
+    assert not wrong, "\n".join(wrong)
+    assert PRIVATE not in str(list(agent.events.filter(username=user.username).values()))
 
 
 def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent, administrator):
@@ -238,6 +295,7 @@ def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent
 
 @pytest.mark.parametrize("origin", ["http://elsewhere.example", "http://testserver:81", "null", ""])
 def test_no_socket_opens_from_another_origin(world, administrator, origin):
+    administrator.conversations.add(world["chat"])
     client = signed_in(administrator)
     assert not any(
         opens(template.format(**world), client, origin) for _, method, template in ROWS if method == "SOCKET"

@@ -59,6 +59,17 @@ def test_every_stored_value_is_still_there(release, rows):
     assert list(lost_rows(with_keys_masked(read_rows(release)), with_keys_masked(rows))) == []
 
 
+def test_stored_conversations_and_typed_names_go_to_the_person_who_posted_them(sample, rows):
+    """The other account is an auditor, who could not write."""
+    (ada,) = (user["id"] for user in rows["auth_user"] if user["username"] == sample["username"])
+    members = [(row["conversation_id"], row["user_id"]) for row in rows["conversations_conversation_members"]]
+    assert sorted(members) == sorted((row["id"], ada) for row in rows["conversations_conversation"])
+    for table in ("conversations_memory", "conversations_commitment", "conversations_ask"):
+        assert {row["account_id"] for row in rows[table] if row["person"]} == {ada}
+    dreamed = {dream["memory_id"] for dream in rows["conversations_dream"] if dream["memory_id"]}
+    assert {link["from_memory_id"] for link in rows["conversations_memory_made_from"]} >= dreamed != set()
+
+
 def test_a_restore_leaves_nothing_to_migrate(restored):
     assert restored.command("migrate", "--check", check=False).returncode == 0
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.documents import clip, estimate_tokens
-from decisions.questions import Answer, Answers, Questions
+from decisions.questions import NO, YES, Answer, Answers, Questions
 
 Prompt = tuple[dict[str, Any], Questions]
 
@@ -40,6 +40,11 @@ class Purpose:
     def native_for(self) -> str:
         """The argument of that name for `route_for`: the title, if a text classifier cannot answer this purpose."""
         return self.title if self.native_only else ""
+
+    @property
+    def lowest_threshold(self) -> float:
+        """Only the likeliest option is ever acted on, and of "yes" and "no" that one always has at least a half."""
+        return 0.5 if set(self.actions) <= {YES, NO} else 0
 
     def words_for(self, option: str | None) -> str | None:
         """What the option causes, or None for one that causes nothing."""

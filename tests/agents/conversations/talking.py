@@ -7,12 +7,14 @@ from collections import deque
 
 from django.db import connection
 
-from agents.conversations import commitments, memories, thread
+from agents.conversations import commitments, membership, memories, thread
 from agents.conversations.models import MessageKind
 from agents.conversations.purposes import PURPOSES
+from agents.conversations.speakers import Speaker
 from agents.conversations.tasks import handle_pending
 from agents.models import Agent
 from decisions.models import Call
+from tests.support.cast import signed_in
 from tests.support.provider import MODEL, Response, wire_answer
 
 EVERYTHING_ON = {"commitments": True, "capture": "on", "model_selection": "on", "dreaming": True}
@@ -114,16 +116,28 @@ def _purpose_of(request):
         connection.close()
 
 
+def in_the_providers_thread(action):
+    def run(*arguments):
+        action()
+        connection.close()
+
+    return run
+
+
 def configure(**fields):
     Agent.objects.filter(slug="assistant").update(**fields)
 
 
 class Talk:
-    """Each action is followed by what the worker would do about it."""
+    """
+    A conversation of `user`'s, who speaks under typed names, as an operator's token can. Each action is followed by
+    what the worker would do about it.
+    """
 
     def __init__(self, user, kind="direct"):
         self.user = user
-        self.id = Agent.objects.get(slug="assistant").conversations.create(kind=kind).pk
+        self.ana = Speaker.of(user, "Ana")
+        self.id = membership.start(Agent.objects.get(slug="assistant"), kind, user=user).pk
 
     @property
     def conversation(self):
@@ -147,18 +161,27 @@ class Talk:
     def say(self, text, author="Ana"):
         return self.work(self.send(text, author))
 
+    def say_as(self, user, text, author=""):
+        return self.work(thread.say(self.conversation, author=author, text=text, user=user))
+
     def remember(self, text, person="Ana"):
         return self.work(memories.remember_by_hand(self.conversation, text, person=person, user=self.user)).memory
 
     def propose(self, text="Find the price changes", person="Ana"):
-        return commitments.propose(self.conversation, text, person=person, user=self.user)
+        return commitments.propose(self.conversation, text, person=Speaker.of(self.user, person), user=self.user)
 
-    def commit_to(self, text="Find the price changes"):
-        commitments.reopen(commitment := self.propose(text))
+    def commit_to(self, text="Find the price changes", person="Ana"):
+        commitments.reopen(commitment := self.propose(text, person))
         return commitment
 
     def observe(self, commitment, text="The list of price changes is in the report."):
         return self.work(commitments.observe(fresh(commitment), text, user=self.user))
+
+
+def inspecting(user, conversation_id):
+    client = signed_in(user)
+    assert client.post(f"/conversations/{conversation_id}/inspect/").status_code == 302
+    return client
 
 
 def fresh(row):

@@ -81,7 +81,7 @@ def test_only_the_person_who_was_asked_can_assent_or_answer(models, room, operat
     assert "commitment_assent" not in verdicts(room.say("Yes", author="Ben"))
     assert fresh(commitment).state == "proposed"
     room.say("Yes", author=" ana ")
-    commitments.ask(commitment, "Which folder?", person="Ana", user=operator)
+    commitments.ask(commitment, "Which folder?", person=room.ana, user=operator)
     assert "human_answer" not in verdicts(room.say("The demo one", author="Ben"))
     assert fresh(commitment).state == "waiting"
     room.say("The demo one")
@@ -90,7 +90,7 @@ def test_only_the_person_who_was_asked_can_assent_or_answer(models, room, operat
 
 def test_an_unsure_answer_keeps_the_commitment_waiting(models, chat):
     commitment = chat.commit_to()
-    commitments.ask(commitment, "Which folder?", person="Ana")
+    commitments.ask(commitment, "Which folder?", person=chat.ana)
     models.acts("human_answer", 0.89)
     chat.say("Let me think.")
     assert fresh(commitment).state == "waiting"

@@ -14,7 +14,7 @@ from agents.conversations.work import Work
 from agents.tasks import requeue_abandoned_work
 from decisions.maintenance import fail_pending_calls_of
 from decisions.models import BuiltinServer, Call, CallBody, DecisionSettings
-from tests.agents.conversations.talking import fresh, tool
+from tests.agents.conversations.talking import fresh, in_the_providers_thread, tool
 from tests.support.browser import installation_on_test_database
 from tests.support.installation import PATIENCE_SECONDS
 
@@ -31,14 +31,6 @@ def fall_silent():
 def take_over(message):
     fall_silent()
     return Lease.take(Message, message.pk)
-
-
-def in_the_providers_thread(action):
-    def run(*arguments):
-        action()
-        connection.close()
-
-    return run
 
 
 def test_a_killed_worker_loses_no_message_and_doubles_nothing(models, chat):

@@ -14,7 +14,7 @@ from agents.live import NOT_ALLOWED, Visitor
 from agents.live.feeds import update_for
 from decisions.database import in_db_thread
 from meshsite.sockets import sockets
-from tests.agents.conversations.talking import fresh, tool
+from tests.agents.conversations.talking import fresh, inspecting, tool
 from tests.support.cast import signed_in
 from tests.support.installation import PATIENCE_SECONDS
 
@@ -73,7 +73,7 @@ def test_updates_alone_keep_a_page_the_same_as_a_reload(models, chat, operator):
     then(memories.correct(fresh(memory), "The safe code is damson", user=operator))
     commitment = then(chat.propose())
     then(chat.say("Go ahead."))
-    then(commitments.ask(fresh(commitment), "Which year?", person="Ana"))
+    then(commitments.ask(fresh(commitment), "Which year?", person=chat.ana))
     then(chat.observe(commitment))
     assert fresh(commitment).reaction
     then(commitments.correct(commitment, text="Buy rhubarb", due_at=None, reopened=True, user=operator))
@@ -117,5 +117,6 @@ def test_viewers_share_one_read_and_one_rendering_and_each_session_is_checked_on
 @pytest.mark.parametrize(("role", "offered"), [("operator", True), ("auditor", False)])
 def test_only_those_who_may_post_are_sent_buttons(models, chat, request, role, offered):
     chat.remember("The safe code is quince")
+    inspecting(request.getfixturevalue(role), chat.id)
     update = asyncio.run(update_for(ConversationFeed(), chat.id, visitor(request.getfixturevalue(role)), 0))
     assert ("Ask to share" in update.html) is offered

@@ -8,7 +8,7 @@ from agents.conversations.purposes.measured import BUILTIN_NOTES
 from agents.conversations.rendering import PAGE
 from agents.models import Event
 from decisions.models import Call, CallBody, Verdict
-from tests.agents.conversations.talking import fresh
+from tests.agents.conversations.talking import fresh, inspecting
 from tests.support.cast import signed_in
 
 
@@ -37,7 +37,7 @@ def test_a_new_agents_page_says_what_is_off_and_where_to_connect_a_provider(chat
 def test_a_failed_call_is_shown_as_a_failure_and_text_stays_text(models, room, auditor):
     models.fails("engagement")
     message = room.say("<b>Anyone?</b>", author="<i>Ana")
-    page = signed_in(auditor).get(message.get_absolute_url(), follow=True).text
+    page = inspecting(auditor, room.id).get(message.get_absolute_url(), follow=True).text
     assert "The call failed, which is not a “no”. The provider failed or is overloaded (HTTP 500)." in page
     assert reverse("admin:decisions_call_change", args=[Call.objects.get().pk]) in page
     assert "<b>Anyone" not in page
@@ -51,18 +51,18 @@ def test_a_link_to_an_old_message_finds_it(chat, operator):
     assert "Number 0." in client.get(first.get_absolute_url(), follow=True).text
 
 
-def test_an_auditor_reads_an_operator_corrects_and_an_outsider_sees_nothing(records, operator, auditor, outsider):
-    reader, stranger, editor = signed_in(auditor), signed_in(outsider), signed_in(operator)
+def test_an_inspector_reads_the_owner_corrects_and_an_outsider_sees_nothing(records, chat, operator, auditor, outsider):
+    reader, stranger, editor = inspecting(auditor, chat.id), signed_in(outsider), signed_in(operator)
     for (name, record), listing in zip(records.items(), ["memories", "commitments", "dreams"], strict=True):
         url = record.get_absolute_url()
         assert (reader.get(url).status_code, stranger.get(url).status_code) == (200, 404)
         assert reader.post(url, {"delete": ""}).status_code == 403
         assert f"Better {name}" in editor.post(url, {"text": f"Better {name}"}, follow=True).text
-        assert f"Better {name}" in reader.get(reverse(listing)).text
+        assert f"Better {name}" in reader.get(reverse(listing), {"conversation": chat.id}).text
         assert "Better" not in stranger.get(reverse(listing)).text
     conversation = records["memory"].conversation
     assert stranger.get(conversation.get_absolute_url()).status_code == 404
-    assert "damson" in reader.get(reverse("conversations")).text
+    assert "damson" in editor.get(reverse("conversations")).text
     assert "damson" not in stranger.get(reverse("conversations")).text
     assert reader.post(reverse("conversation-post", args=[conversation.pk])).status_code == 403
 
@@ -97,7 +97,7 @@ def test_deleting_a_conversation_keeps_calls_and_verdicts_which_quote_nobody(rec
         ({"mode": "ask"}, "needs an open commitment"),
         ({"mode": "remember", "text": "x" * 1001}, "the limit is 1,000"),
         ({"text": " "}, "Write something"),
-        ({"author": ""}, "Name:"),
+        ({"author": "x" * 101}, "Name:"),
     ],
 )
 def test_the_composer_names_what_is_wrong(chat, operator, fields, cause):

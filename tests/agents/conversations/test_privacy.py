@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from agents.conversations import commitments, dreams, memories
-from agents.conversations.models import Memory
+from agents.conversations import commitments, deletion, dreams, memories
+from agents.conversations.models import Dream, Memory
 from agents.conversations.thread import ActionRefused
-from tests.agents.conversations.talking import fresh, tool, verdicts
+from tests.agents.conversations.talking import fresh, in_the_providers_thread, tool, verdicts
+from tests.support.cast import signed_in
 
 SECRET = "Ana's biopsy is on Thursday"
 
@@ -53,7 +54,7 @@ def test_unsure_or_failed_consent_grants_nothing_and_nor_does_a_later_yes(models
     memory = chat.remember(SECRET)
     request = memories.ask_to_share(memory)
     models.acts("consent", probability) if probability else models.fails("consent")
-    chat.say("Hmm.")
+    assert "the request has lapsed" in chat.say("Hmm.").notes["lapsed"]
     models.acts("consent")
     chat.say("Yes, lunch sounds good.")
     assert (fresh(memory).private, fresh(request).ask.outcome) == (True, outcome)
@@ -142,3 +143,45 @@ def test_a_reworded_proposal_is_put_again(models, chat, operator):
     assert fresh(commitment).state == "proposed"
     chat.say("Yes")
     assert fresh(commitment).state == "open"
+
+
+def test_deleting_a_memory_deletes_a_dreams_copy_and_dreams_the_rest_again(models, chat, room, operator):
+    models.acts("memory_sensitivity")
+    models.acts("dreaming_relevance")
+    flour, _ = chat.remember("Spelt comes on Thursday"), chat.remember("Lunch is at noon")
+    models.will_write("Spelt on Thursday, lunch at noon.", "Lunch at noon.")
+    dreams.start(chat.conversation)
+    chat.work()
+    assert "Spelt on Thursday, lunch" in signed_in(operator).get(flour.get_absolute_url()).text
+    deletion.delete_memory(flour, user=operator)
+    chat.work()
+    assert models.written[-1]["messages"][1]["content"] == "Ana: Lunch is at noon"
+    assert Dream.objects.get().memory.text == "Lunch at noon."
+    assert "Spelt" not in everything_sent_for(models, room)
+
+
+def test_deleting_a_memory_deletes_the_agents_copies_and_not_what_others_said(models, chat, room, operator):
+    models.acts("memory_sensitivity")
+    flour = chat.remember("Spelt comes on Thursday")
+    models.will_write(tool("remember", text="Spelt comes on Thursday, says Ana"))
+    copy = room.say("@Mesh make a note of the delivery day").remembered.get()
+    models.will_write(tool("remember", text="Spelt comes on Thursday"))
+    own = room.say("@Mesh note that spelt comes on Thursday", author="Ben").remembered.get()
+    assert flour.descendants() == [copy]
+    deletion.delete_conversation(chat.conversation, user=operator)
+    assert list(Memory.objects.all()) == [own]
+
+
+def test_a_memory_deleted_while_a_dream_is_written_is_not_kept_in_it(models, chat, operator):
+    models.acts("dreaming_relevance")
+    memory = chat.remember(SECRET)
+    dreams.start(chat.conversation)
+    models.before_writing = in_the_providers_thread(lambda: deletion.delete_memory(memory, user=operator))
+    chat.work()
+    assert (len(models.written), Memory.objects.count()) == (1, 0)
+
+
+def test_an_old_memory_can_be_offered_for_sharing_from_its_own_page(models, chat, operator):
+    memory, client = chat.remember(SECRET), signed_in(operator)
+    assert "Ask to share" in client.get(memory.get_absolute_url()).text
+    assert "Waiting for Ana" in client.post(f"{memory.get_absolute_url()}ask/", follow=True).text

@@ -84,7 +84,7 @@ def test_every_purpose_but_routing_works_on_a_text_classifier(models, room):
     for purpose in PURPOSES.keys() - {"memory_sensitivity"}:
         models.acts(purpose)
     captured = room.say("Please find the price changes.").commitment
-    commitments.ask(captured, "Where?", person="Ana")
+    commitments.ask(captured, "Where?", person=room.ana)
     room.say("In the demo folder.")
     room.observe(captured)
     proposed = room.propose("Order flour")
@@ -105,7 +105,7 @@ def test_a_messages_decisions_take_at_most_twelve_passes(models, room, open_comm
     for number in range(open_commitments):
         commitment = room.commit_to(f"Task {number}")
     if busy:
-        commitments.ask(commitment, "Which?", person="Ana")
+        commitments.ask(commitment, "Which?", person=room.ana)
         room.propose()
         models.will_write(tool("remember", text="Lunch is at noon"))
     models.acts("engagement")

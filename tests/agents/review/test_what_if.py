@@ -111,13 +111,13 @@ def test_an_older_page_does_not_replace_a_threshold_unseen(administrator, kind):
         threshold = re.search(r'value="([^"]*)">Apply', page.text)[1]
         return client.post(f"/review/{key}/threshold/", {"threshold": threshold, "snapshot": snapshot}, follow=True)
 
-    older, newer = (client.get(f"/review/{key}/what-if/", {"threshold": tried}) for tried in (0.1234567, 0.804))
+    older, newer = (client.get(f"/review/{key}/what-if/", {"threshold": tried}) for tried in (0.6234567, 0.804))
     assert "is now 0.804" in apply(newer).text
     clash = apply(older)
     assert "Someone changed the threshold to 0.804" in clash.text
     assert subject_named(key).threshold == 0.804
     apply(clash)
-    assert subject_named(key).threshold == 0.1234567
+    assert subject_named(key).threshold == 0.6234567
 
 
 def test_an_example_reads_on_the_right_side_of_both_thresholds(assistant):

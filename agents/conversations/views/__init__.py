@@ -1,0 +1,1 @@
+"""The pages of conversations, of the records that agents keep, and of thresholds."""
