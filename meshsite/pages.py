@@ -5,10 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from agents.access import Need, SignedInRequest, agents_for, has_role
-from agents.finders.views.runs import listed_runs
+from agents.finders.views.runs import RECENT_RUNS, listed_runs
 from decisions.routing import builtin_status
-
-RECENT_RUNS = 5
 
 
 @require_safe

@@ -20,7 +20,7 @@ from django.shortcuts import render
 from django.template.response import SimpleTemplateResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from agents.access import bearer_secret
+from agents.access import bearer_secret, is_administrator
 from agents.models import Membership, Token
 from agents.models.submissions import KEPT_FOR
 from agents.web.submissions import HEADER, REPLAYED, Identity, SentBefore, at_most_once
@@ -101,7 +101,9 @@ def _identify(request: HttpRequest) -> Identity | None:
 
 
 def _roles(user: Any) -> list[object]:
-    return [user.is_superuser, *Membership.objects.filter(user=user).order_by("agent").values_list("agent", "role")]
+    if is_administrator(user):
+        return ["administrator"]
+    return list(Membership.objects.filter(user=user).order_by("agent").values_list("agent", "role"))
 
 
 def _contents(request: HttpRequest) -> list[object]:
