@@ -10,8 +10,8 @@ from . import omissions
 from .reading import Block, Reading, Role, Syntax, clean, one_line
 
 _DATE = (
-    r"(?:\d{1,4}(?:[\u200f년월]?[./年月-]? ?(?<!\d)\d{1,4}){2}[.일日]?|\d\d?/\d\d?"
-    r"|(?:[A-Z][a-z]{2} \d\d?|\d\d? [A-Z][a-z]{2})(?:,? \d{4})?)"
+    r"(?:\d{1,4}(?:[\u200f년월]?[./年月-]? ?(?<!\d)\d{1,4}){2}[.일日]?|(?<=\[)\d\d?/\d\d?"
+    r"|(?:[A-Z][a-z]{2} \d\d?|\d\d? [A-Z][a-z]{2})(?:,? \d{4})?(?=,))"
 )
 # A phone's words for "at" and for the part of the day, such as "klo", "p. m.", "PM", "da tarde" and "下午".
 _SMALL_WORDS = r"(?:[A-ZÖ]\.?[A-ZÖ]|[^\d\nA-Z:\[\]–-]){0,12}?"
@@ -40,7 +40,8 @@ _EMPTY_CUE = re.compile(r"(?<=\n\n)(?:\d++\n)?[\d:,.]++ *+-->.*+(?:\n\n++|\n?\Z)
 _LONG_PAUSE_SECONDS = 10
 _LONGEST_INTERJECTION = 3  # words
 
-# The lines that name a speaker and a time above what was said. A timetable looks alike, but does not start at 0.
+# The lines that name a speaker and a time above what was said. A list may look like the last kind, but a
+# timetable does not start at 0, and a list of tracks has no sentences.
 _TURN_HEADINGS = [
     re.compile(pattern, re.M)
     for pattern in (
@@ -110,7 +111,8 @@ def by_speaker(reading: Reading) -> Reading:
         )
         names = [one_line(heading["name"]) for heading in headings]
         speeches = [text[a.end() : b.start() if b else None] for a, b in zip_longest(headings, headings[1:])]
-        if len(set(names)) < len(names) and all(map(str.strip, speeches)):
+        is_talk = pattern is not _TURN_HEADINGS[-1] or any(one.rstrip().endswith((".", "?")) for one in speeches)
+        if is_talk and len(set(names)) < len(names) and all(map(str.strip, speeches)):
             turns = _Turns()
             for name, speech in zip(names, speeches, strict=True):
                 for line in speech.split("\n"):

@@ -125,3 +125,15 @@ def test_an_empty_cue_is_skipped():
         f"{n}\n00:00:0{n},000 --> 00:00:0{n},900\n{said}\n" for n, said in enumerate(["Up\n", "", "by 5.\n"])
     )
     assert plain(text, "a.srt") == ["Up by 5."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "3/3 18:00 - Yoga: £5\n4/3 18:00 - Judo: £6",
+        "3 Mar 18:00 - Yoga: £5\n4 Mar 18:00 - Judo: £6",
+        "Intro 0:45\nBy Ann\nChorus 1:20\nAll\nChorus 2:20\nAll",
+    ],
+)
+def test_a_diary_or_a_list_of_tracks_is_no_transcript(text):
+    assert " ".join(plain(text, "a.txt")).split() == text.split()
