@@ -21,7 +21,7 @@ def migrated(django_db_blocker):
         with database_running():
             with django_db_blocker.unblock():
                 call_command("migrate", verbosity=0)
-                reset = _snapshot()
+                reset = snapshot("seed")
             yield reset
             with django_db_blocker.unblock():
                 connections.close_all()
@@ -43,9 +43,11 @@ def db(migrated, django_db_blocker):
     forget_listings()
 
 
-def _snapshot():
+def snapshot(schema):
+    """Copies every table into a schema of this name, and returns the SQL that puts them back as they are now."""
     tables = set(connection.introspection.table_names()) - NEVER_CHANGED
     with connection.cursor() as cursor:
-        cursor.execute("CREATE SCHEMA seed;" + "".join(f"CREATE TABLE seed.{t} AS TABLE {t};" for t in tables))
-    resets = "".join(f"DELETE FROM {t}; INSERT INTO {t} OVERRIDING SYSTEM VALUE TABLE seed.{t};" for t in tables)
+        cursor.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
+        cursor.execute("".join(f"CREATE TABLE {schema}.{t} AS TABLE {t};" for t in tables))
+    resets = "".join(f"DELETE FROM {t}; INSERT INTO {t} OVERRIDING SYSTEM VALUE TABLE {schema}.{t};" for t in tables)
     return f"SET LOCAL session_replication_role = replica; SET LOCAL synchronous_commit = off; {resets}"
