@@ -6,11 +6,11 @@ from functools import cached_property
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from agents import statistics
 from agents.models import Agent
-from agents.review import statistics
 from agents.review.labels import CANNOT_TELL, current_labels
 from agents.review.models import Label
-from agents.review.statistics import Interval, OperatingPoint, Prediction
+from agents.statistics import Interval, OperatingPoint, Prediction
 from agents.subjects import Subject
 from decisions.models import Verdict
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.review.statistics import Bin, Interval, OperatingPoint
 from agents.review.whatif import BANDS, Band
+from agents.statistics import Bin, Interval, OperatingPoint
 from agents.web.charts import THINNEST
 from agents.web.figures import exact
 

@@ -9,8 +9,8 @@ from statistics import median
 from agents.ledger.names import Names
 from agents.review.labels import CANNOT_TELL, current_labels
 from agents.review.models import Replay, ReplayItem
-from agents.review.statistics import Interval, proportion
 from agents.review.subjects import kind_of
+from agents.statistics import Interval, proportion
 from agents.subjects import Conclusion
 from decisions.ledger import recorded_answers
 from decisions.models import Call

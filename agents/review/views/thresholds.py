@@ -13,9 +13,9 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from agents import statistics
 from agents.access import SignedInRequest, require_administrator
 from agents.models import Mode
-from agents.review import statistics
 from agents.review.calibration import ENOUGH_LABELS, Evidence, calibrate
 from agents.review.plots import band_columns, precision_plot, reliability_plot
 from agents.review.views.scope import Scope, checked, id_field

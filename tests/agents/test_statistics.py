@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from sklearn import calibration, metrics
 
-from agents.review import statistics
-from agents.review.statistics import Prediction
+from agents import statistics
+from agents.statistics import Prediction
 
 
 @pytest.fixture(params=[(1, 40), (2, 300), (3, 2000)])
