@@ -20,6 +20,7 @@ class Attempt:
     body: bytes | None = None
     usage: Usage = field(default_factory=Usage)
     latency_ms: int | None = None
+    shortened: bool = False  # The model says that it read only part of the state.
 
     @property
     def turned_away(self) -> bool:
@@ -32,8 +33,12 @@ def encode_for(route: Route, state: Readable, questions: Questions) -> bytes:
     return route.wire.encode(route, state, questions)
 
 
-async def send(route: Route, request: bytes, questions: Questions) -> Attempt:
-    """Sends the request once. A failure is not raised but returned in the attempt, beside what did come back."""
+async def send(route: Route, request: bytes, questions: Questions, *, read_start: bool = False) -> Attempt:
+    """
+    Sends the request once. A failure is not raised but returned in the attempt, beside what did come back.
+
+    A reply which says that the model cut the state short is a failure, unless `read_start` allows that.
+    """
     attempt, started = Attempt(), time.perf_counter()
     try:
         reply = await exchange(route.url, key=route.key, deadline=route.deadline, body=request)
@@ -42,6 +47,9 @@ async def send(route: Route, request: bytes, questions: Questions) -> Attempt:
         document = reply.json_object()
         usage = read_usage(document)
         attempt.usage = replace(usage, request_id=attempt.usage.request_id or usage.request_id)
+        match document:
+            case {"usage": {"truncated": True}} if read_start:
+                attempt.shortened, document = True, document | {"usage": {}}
         attempt.answers = route.wire.read_answers(document, questions)
     except CallFailed as failure:
         restarting = route.builtin and (failure.kind is ErrorKind.UNREACHABLE or attempt.status == 503)

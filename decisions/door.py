@@ -14,6 +14,7 @@ from decisions.errors import AuditError, CallFailed, DecisionError, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
 from decisions.routing import Route, forget_builtin_server, route_for
+from decisions.shortening import room_on, start_that_fits
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ async def decide(
     patient: bool = False,
     deadline: float | None = None,
     foreign_names: bool = False,
+    read_start: bool = False,
+    filing: ledger.Filing | None = None,
 ) -> Decision:
     """
     Asks `questions` about `state`. It finds the route, checks the limits and the spend cap, commits the request to
@@ -44,23 +47,26 @@ async def decide(
 
     A caller that has split its work by a route's limits passes that `route`. `patient` asks for the long deadline
     on a local model, and `deadline` tightens it. `foreign_names` says that the question ids and option names were
-    written outside Meshsite, and keeps them out of the columns that are never pruned.
+    written outside Meshsite, and keeps them out of the columns that are never pruned. With `read_start`, a state
+    that is too long for the route is read from its start, where it would otherwise fail the call.
 
     Raises NoRoute, CallFailed or AuditError. The error's `call_id` is its ledger row, where there is one.
     """
-    who = ledger.Attribution(asker, purpose, cause)
+    who = ledger.Attribution(asker, purpose, cause, filing or ledger.Filing())
     route = route or await _find_route(who, native_only=native_only)
     route = route.patient() if patient else route
     route = route if deadline is None else route.within(deadline)
 
-    request = encode_for(route, state, questions)
-    call = await ledger.open_call(who, route, request, questions)
+    request = whole = encode_for(route, state, questions)
+    if read_start and len(request) > room_on(route):
+        request = encode_for(route, await asyncio.to_thread(start_that_fits, route, state, questions), questions)
+    call = await ledger.open_call(who, route, request, questions, shortened=len(request) < len(whole))
     try:
         if call.outcome == Outcome.REFUSED:
             raise CallFailed(ErrorKind(call.error_kind), call.error)
-        attempt = await _send_or_close(call, route, request, questions)
+        attempt = await _send_or_close(call, route, request, questions, read_start=read_start)
         answers = ledger.stored_answers(questions, attempt.answers, by_position=foreign_names)
-        await asyncio.shield(ledger.close_call(call, route, attempt, answers))
+        await asyncio.shield(ledger.close_call(call, route, attempt, answers, who.filing.thresholds))
         if attempt.failure:
             if attempt.failure.kind is ErrorKind.INTERRUPTED:
                 await in_db_thread(forget_builtin_server)(route)
@@ -82,10 +88,12 @@ async def _find_route(who: ledger.Attribution, *, native_only: bool) -> Route:
         raise AuditError(f"The database could not be read, so nothing was sent. ({type(error).__name__})") from None
 
 
-async def _send_or_close(call: Call, route: Route, request: bytes, questions: Questions) -> Attempt:
+async def _send_or_close(
+    call: Call, route: Route, request: bytes, questions: Questions, *, read_start: bool
+) -> Attempt:
     """Sends the request. If the caller is cancelled meanwhile, records the call as interrupted."""
     try:
-        return await send(route, request, questions)
+        return await send(route, request, questions, read_start=read_start)
     except asyncio.CancelledError:
         abandoned = Attempt(failure=CallFailed(ErrorKind.INTERRUPTED, "The caller stopped waiting."))
         # Maintenance closes the row if this cannot.

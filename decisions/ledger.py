@@ -1,7 +1,7 @@
 """Writes a call to the ledger in two commits: its request before it is sent, and its outcome before it is used."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -30,13 +30,34 @@ OPEN = f"""
     WITH call AS (
         INSERT INTO decisions_call ({", ".join(COLUMNS)}) VALUES ({", ".join(["%s"] * len(COLUMNS))}) RETURNING id
     )
-    INSERT INTO decisions_callbody (call_id, request) SELECT id, %s FROM call RETURNING call_id
+    INSERT INTO decisions_callbody (call_id, request, reference) SELECT id, %s, %s FROM call RETURNING call_id
 """
 CLOSE = """
     WITH call AS (UPDATE decisions_call SET {assignments} WHERE id = %s AND outcome = 'pending' RETURNING id),
-    body AS (UPDATE decisions_callbody SET response = %s FROM call WHERE call_id = call.id)
+    body AS (UPDATE decisions_callbody SET response = %s FROM call WHERE call_id = call.id){and_verdicts}
     SELECT id FROM call
 """
+AND_VERDICTS = """,
+    verdicts AS (
+        INSERT INTO decisions_verdict
+            (call_id, question, choice, probability, threshold, accepted, shadow, screened, followed)
+        SELECT call.id, question, choice, probability, threshold, accepted, shadow, screened, followed
+        FROM call, jsonb_populate_recordset(NULL::decisions_verdict, %s)
+    )
+"""
+FOLLOWED = {True: "the caller was told to act on it", False: "the caller was told not to act on it"}
+
+
+@dataclass(frozen=True)
+class Filing:
+    """
+    What the ledger records of a call from outside, beyond who asked: the named decision's version and the caller's
+    reference. Given `thresholds`, one for each question in order, the commit that closes the call adds its verdicts.
+    """
+
+    version_id: int | None = None
+    reference: str = ""
+    thresholds: Sequence[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,15 +67,20 @@ class Attribution:
     asker: Asker
     purpose: str
     cause: Cause | None
+    filing: Filing = Filing()
 
     def new_call(self, **fields: Any) -> Call:
         kind, cause_id = self.cause or ("", None)
-        return Call(agent_id=self.asker.agent_id, purpose=self.purpose, cause_kind=kind, cause_id=cause_id, **fields)
+        fields |= {"cause_kind": kind, "cause_id": cause_id, "version_id": self.filing.version_id}
+        return Call(agent_id=self.asker.agent_id, purpose=self.purpose, **fields)
 
 
-async def open_call(who: Attribution, route: Route, request: bytes, questions: Questions) -> Call:
+async def open_call(
+    who: Attribution, route: Route, request: bytes, questions: Questions, *, shortened: bool = False
+) -> Call:
     """Commits a call and its request. It is pending, or refused if it is past the route's limits or the spend cap."""
     call = who.new_call(
+        shortened=shortened,
         native=route.native,
         wire=route.wire.name,
         provider=route.provider,
@@ -70,7 +96,7 @@ async def open_call(who: Attribution, route: Route, request: bytes, questions: Q
             call.outcome, call.error_kind, call.error = Outcome.REFUSED, refusal.kind, str(refusal)
         else:
             call.reserved = estimate
-        return [*_sql_values({column: getattr(call, column) for column in COLUMNS}), request]
+        return [*_sql_values({column: getattr(call, column) for column in COLUMNS}), request, who.filing.reference]
 
     def write_under_the_cap() -> Any:
         with _transaction_with_timeout(), connection.cursor() as cursor:
@@ -99,14 +125,20 @@ def record_unroutable(who: Attribution, failure: CallFailed) -> Call:
     return call
 
 
-async def close_call(call: Call, route: Route, attempt: Attempt, answers: list[dict[str, Any]]) -> None:
-    """Commits a pending call's outcome and response. Raises AuditError if it cannot, or the call was given up."""
+async def close_call(
+    call: Call, route: Route, attempt: Attempt, answers: list[dict[str, Any]], thresholds: Sequence[float] | None = None
+) -> None:
+    """
+    Commits a pending call's outcome and response, and a verdict on each answer if it is given their `thresholds`.
+    Raises AuditError if it cannot, or the call was given up.
+    """
     usage, failure = attempt.usage, attempt.failure
     outcome = {
         "outcome": Outcome.FAILED if failure else Outcome.ANSWERED,
         "error_kind": failure.kind if failure else "",
         "error": str(failure or ""),
         "answers": answers,
+        "shortened": call.shortened or attempt.shortened,
         "provider": f"{route.provider} ({usage.provider})" if usage.provider else route.provider,
         "served_model": usage.served_model,
         "request_id": usage.request_id,
@@ -118,9 +150,11 @@ async def close_call(call: Call, route: Route, attempt: Attempt, answers: list[d
         "reserved": Decimal(0) if attempt.turned_away else call.reserved,
         "response_sha256": "" if attempt.body is None else hashlib.sha256(attempt.body).hexdigest(),
     }
-    sql = CLOSE.format(assignments=", ".join(f"{name} = %s" for name in outcome))
+    verdicts = [Jsonb(list(map(_verdict, answers, thresholds)))] if answers and thresholds else []
+    assignments = ", ".join(f"{name} = %s" for name in outcome)
+    sql = CLOSE.format(assignments=assignments, and_verdicts=AND_VERDICTS if verdicts else "")
     with _as_audit_error("The outcome could not be written to the ledger, so the answer was not used."):
-        if not await fetch_row(sql, [*_sql_values(outcome), call.pk, attempt.body]):
+        if not await fetch_row(sql, [*_sql_values(outcome), call.pk, attempt.body, *verdicts]):
             raise AuditError("The call had been given up as interrupted, so its late answer was not used.")
     for name, value in outcome.items():
         setattr(call, name, value)
@@ -153,9 +187,26 @@ def stored_answers(questions: Questions, answers: Answers, *, by_position: bool)
 
 def recorded_answers(call: Call) -> dict[str, Answer]:
     """Reads a call's answers back: the reverse of `stored_answers`."""
+    return {row["id"]: _answer(row) for row in call.answers}
+
+
+def _answer(stored: dict[str, Any]) -> Answer:
+    return Answer(stored["choice"], dict(stored["probabilities"]), "screened" in stored, "cached" in stored)
+
+
+def _verdict(stored: dict[str, Any], threshold: float) -> dict[str, Any]:
+    """Returns the columns of the verdict on one stored answer."""
+    answer = _answer(stored)
+    accepted = answer.reaches(threshold)
     return {
-        row["id"]: Answer(row["choice"], dict(row["probabilities"]), "screened" in row, "cached" in row)
-        for row in call.answers
+        "question": stored["id"],
+        "choice": answer.choice or "",
+        "probability": answer.probability,
+        "threshold": threshold,
+        "accepted": accepted,
+        "shadow": False,
+        "screened": answer.screened,
+        "followed": FOLLOWED[accepted],
     }
 
 

@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "agents",
     "agents.finders",
     "agents.conversations",
+    "agents.named",
     "agents.review",
     "decisions",
     "procrastinate.contrib.django",

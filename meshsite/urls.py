@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("agents.runs.urls")),
     path("", include("agents.finders.urls")),
     path("", include("agents.conversations.urls")),
+    path("", include("agents.named.urls")),
     path("", include("agents.review.urls")),
     path("admin/", admin.site.urls),
     path("api/", api.urls),

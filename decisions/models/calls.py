@@ -25,6 +25,8 @@ class Call(models.Model):
     # No foreign key: a call outlives the run, message or token that caused it.
     cause_kind = models.CharField(blank=True)
     cause_id = models.BigIntegerField(null=True, blank=True)
+    version_id = models.BigIntegerField(null=True, blank=True, help_text="The version of a named decision that asked.")
+    shortened = models.BooleanField(db_default=False, default=False, help_text="Only the start of the text was read.")
 
     native = models.BooleanField(default=True, help_text="False when a text classifier answered.")
     wire = models.CharField(db_default=SYSTEM_ONE.name, default=SYSTEM_ONE.name, help_text="The format of its bodies.")
@@ -80,6 +82,10 @@ class CallBody(models.Model):
     call = models.OneToOneField(Call, primary_key=True, on_delete=models.PROTECT, related_name="body")
     request = models.BinaryField()
     response = models.BinaryField(null=True)
+    reference = models.CharField(blank=True, db_default="", default="", help_text="The caller's own name for the case.")
+
+    class Meta:
+        indexes = [models.Index(name="body_by_reference", fields=["reference"], condition=~models.Q(reference=""))]
 
     def __str__(self) -> str:
         return f"Bodies of call {self.pk}"

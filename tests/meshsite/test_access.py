@@ -24,6 +24,7 @@ from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.support.cast import ApiClient, SiteClient, signed_in
+from tests.support.named import QUEUES, make_decision
 
 PRIVATE = "Zanzibar"
 QUESTION = '{"state": "Hello", "questions": {"q": {"type": "noul", "instructions": "Is it kind?"}}}'
@@ -80,6 +81,7 @@ TABLE = {
         GET /admin/decisions/call/export.csv; GET /conversations/others/
         GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
+        GET /decisions/
     """,
     "any operator": """
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
@@ -99,6 +101,7 @@ TABLE = {
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
+        GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
     """,
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
@@ -110,6 +113,7 @@ TABLE = {
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
         POST {api}/heartbeat
+        PUT {named_api}; DELETE {named_api}
     """,
     "operate in review": """
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
@@ -144,6 +148,7 @@ TABLE = {
 ROWS = [(rule, *row.split()) for rule, rows in TABLE.items() for row in re.split(r"[;\n]", rows) if row.strip()]
 # Enough of a body to get past a route's schema and as far as its access check.
 BODIES = {
+    "{named_api}": {"questions": {"queue": {"type": "choice", "criteria": dict.fromkeys(QUEUES)}}},
     "/api/agents": {"slug": "another"},
     "{api}/conversations": {"kind": "direct"},
     "{api}/conversations/{chat}/messages": {"author": "Ann", "text": "Hello"},
@@ -171,9 +176,12 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
     chat.members.add(person, in_the_room or person)
     message = chat.messages.create(kind="said", author="Ann", text=PRIVATE)
     verdict = run.statements.get().verdict
+    decision = make_decision(agent)
     return {
         "api": f"/api/agents/{agent.slug}",
         "slug": agent.slug,
+        "named": decision.get_absolute_url().rstrip("/"),
+        "named_api": f"/api/agents/{agent.slug}/decisions/{decision.name}",
         "run": run.pk,
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],
@@ -287,7 +295,10 @@ def test_a_non_member_reaches_a_room_only_by_a_logged_inspection(role, world, ag
 def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent, administrator):
     client = ApiClient(administrator, ask_only=agent)
     for _, method, template in ROWS:
-        if template.startswith(("{api}", "/api/")) and template not in ("/api/docs", "/api/openapi.json"):
+        if template.startswith(("{api}", "{named_api}", "/api/")) and template not in (
+            "/api/docs",
+            "/api/openapi.json",
+        ):
             status = client.generic(method, template.format(**world), "{}", "application/json").status_code
             assert (status in (401, 403)) is ("/v1/" not in template), (method, template, status)
     assert client.get("/api/agents/assistant/v1/models").status_code in (403, 404)

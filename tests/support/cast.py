@@ -89,5 +89,8 @@ class ApiClient(SiteClient):
     def post(self, path, data=None, content_type="application/json", **extra):
         return super().post(path, data, content_type, **extra)
 
+    def put(self, path, data="", content_type="application/json", **extra):
+        return super().put(path, data, content_type, **extra)
+
     def patch(self, path, data="", content_type="application/json", **extra):
         return super().patch(path, data, content_type, **extra)

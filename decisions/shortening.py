@@ -1,0 +1,39 @@
+"""Cuts a state that is too long for its route down to its start."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Any
+
+from decisions.attempt import encode_for
+from decisions.questions import Questions, Readable
+from decisions.routing import Route
+
+# Jev takes larger requests, but refuses a state of more than 32,000 tokens, and we cannot count its tokens.
+MOST_BYTES = 64 * 1024
+
+
+def room_on(route: Route) -> int:
+    """Returns the most bytes that a request may have before its state is cut."""
+    return min(route.limits.request_bytes, MOST_BYTES)
+
+
+def start_that_fits(route: Route, state: Readable, questions: Questions) -> Readable:
+    """
+    Returns as much of the state as fits a request on the route. Every text and list in it is cut to the same greatest
+    length, so that a short field is kept whole wherever it stands. A state that no cut would help is returned as it is.
+    """
+    room = room_on(route)
+
+    def request_bytes(length: int) -> int:
+        return len(encode_for(route, _cut(state, length), questions))
+
+    longest = bisect_right(range(1, room + 1), room, key=request_bytes)
+    return _cut(state, longest) if longest else state
+
+
+def _cut(part: Any, length: int) -> Any:
+    if isinstance(part, str):
+        return part[:length]
+    if isinstance(part, Mapping):
+        return {key: _cut(value, length) for key, value in part.items()}
+    return [_cut(item, length) for item in part[:length]] if isinstance(part, list) else part
