@@ -34,7 +34,20 @@ def cells_of(row: str, syntax: str) -> list[str]:
         return [plain_text(cell, syntax) for cell in _UNESCAPED_PIPE.split(row)]
     if syntax == CELL_SEPARATOR:
         return [cell.strip() for cell in row.split("|")]
-    return [one_line(quoted.replace('""', '"') or bare) for quoted, bare in _CELLS[syntax].findall(syntax + row)]
+    return [one_line(cell) for cell in _cells_as_written(row, syntax)]
+
+
+def numbered_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the cells of each row of CSV text, with their line breaks, and the number that a spreadsheet gives it."""
+    delimiter, declared = likeliest_delimiter(text), _SEPARATOR_LINE.match(text)
+    number, end = 1, declared.end() if declared else 0
+    for row in _rows(text, delimiter):
+        number, end = number + text.count("\n", end, row.start()), row.end()
+        yield number, _cells_as_written(row[0], delimiter)
+
+
+def _cells_as_written(row: str, delimiter: str) -> list[str]:
+    return [quoted.replace('""', '"') or bare for quoted, bare in _CELLS[delimiter].findall(delimiter + row)]
 
 
 def describe_row(cells: Sequence[str], columns: Sequence[str]) -> str:

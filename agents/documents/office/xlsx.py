@@ -60,7 +60,7 @@ def rewrite_xlsx(package: Package, attachments: Attachments) -> Rewritten:
             for row in sheet.iter("{*}row"):
                 if row.get("ht") == "0" and is_on(row.get("customHeight")):
                     row.set("hidden", "1")
-            if (area := area + _area(sheet)) > MAX_SHEET_AREA:
+            if (area := area + area_of(sheet)) > MAX_SHEET_AREA:
                 raise UnreadableFile(f"The spreadsheet spreads over more than the limit of {MAX_SHEET_AREA:,} cells.")
             _rewrite_cells(sheet, fonts, strings, rewritten)
             _append_rows(sheet, list(_text_boxes(package, name, rewritten)))
@@ -171,7 +171,7 @@ def _places(sheet: Element) -> Iterator[tuple[int, int]]:
             yield _column_number(place[1]), int(place[2])
 
 
-def _area(sheet: Element) -> int:
+def area_of(sheet: Element) -> int:
     """Return the size of the rectangle round a worksheet's filled cells, all of which anydoc holds in memory."""
     columns, rows = zip(*places, strict=True) if (places := list(_places(sheet))) else ((1,), (1,))
     return int((max(columns) - min(columns) + 1) * (max(rows) - min(rows) + 1))
