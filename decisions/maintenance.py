@@ -16,6 +16,8 @@ PRUNE_BATCH = 1000
 
 # Sent inside the transaction that deletes bodies, so that any copy of them can be deleted too.
 bodies_removed = Signal()
+# Sent with `call_ids` when those calls' text is deleted on purpose, even if their bodies had been pruned for their age.
+text_deleted = Signal()
 
 
 def fail_abandoned_calls() -> int:
@@ -35,23 +37,31 @@ def prune_expired_bodies() -> int:
     expired = Call.objects.filter(created_at__lt=timezone.now() - timedelta(days=days), pruned_at=None)
     pruned = 0
     while batch := list(expired.order_by("created_at").values_list("pk", flat=True)[:PRUNE_BATCH]):
-        remove_bodies(Call.objects.filter(pk__in=batch))
+        _prune(Call.objects.filter(pk__in=batch))
         pruned += len(batch)
     return pruned
 
 
 def remove_bodies_of(kind: str, ids: Iterable[int]) -> None:
     """Deletes the bodies of the calls made for these runs or conversations. The calls themselves stay."""
-    remove_bodies(Call.objects.filter(cause_kind=kind, cause_id__in=ids, pruned_at=None))
+    remove_bodies(Call.objects.filter(cause_kind=kind, cause_id__in=ids))
 
 
 @transaction.atomic
 def remove_bodies(calls: QuerySet[Call]) -> None:
+    """Deletes the text of these calls: their bodies, and whatever was made from them, such as examples."""
+    if ids := _prune(calls):
+        text_deleted.send(Call, call_ids=ids)
+
+
+@transaction.atomic
+def _prune(calls: QuerySet[Call]) -> list[int]:
     # Rows first, then bodies: the order in which a closing call locks them.
     ids = list(calls.select_for_update().order_by("pk").values_list("pk", flat=True))
     CallBody.objects.filter(call__in=ids).delete()
-    if Call.objects.filter(pk__in=ids).update(pruned_at=timezone.now()):
+    if Call.objects.filter(pk__in=ids, pruned_at=None).update(pruned_at=timezone.now()):
         bodies_removed.send(Call)
+    return ids
 
 
 def _fail(calls: QuerySet[Call]) -> int:

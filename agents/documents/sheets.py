@@ -114,7 +114,10 @@ def _zipped_workbook(data: bytes) -> Iterator[tuple[str, _Grid]]:
     for block in anydoc.to_document(package.zipped()).blocks:
         if table := block.table:
             grid = table.grid
-            yield name, enumerate(([_slot_text(slot, grid, column) for column, slot in enumerate(row)] for row in grid), 1)
+            yield (
+                name,
+                enumerate(([_slot_text(slot, grid, column) for column, slot in enumerate(row)] for row in grid), 1),
+            )
         elif block.kind == "heading":
             name = _text(block.content)
 
