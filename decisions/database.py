@@ -3,14 +3,14 @@
 import asyncio
 import select
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import psycopg
-from asgiref.sync import sync_to_async
+from asgiref.sync import async_to_sync, sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
 from psycopg_pool import AsyncConnectionPool
 
@@ -45,6 +45,16 @@ def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:
             connection.close()
 
     return sync_to_async(on_borrowed_connection, thread_sensitive=False, executor=_threads)
+
+
+def wait_for(work: Callable[[], Awaitable[R]]) -> R:
+    """Runs async work from a view. It gives back the database connection first, since a provider can be slow."""
+
+    async def wait() -> R:
+        return await work()
+
+    connection.close()
+    return async_to_sync(wait)()
 
 
 unit = in_db_thread  # Its released name.

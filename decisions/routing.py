@@ -1,6 +1,7 @@
 """Works out an agent's route: which server answers its questions, with which model, and who pays."""
 
 import asyncio
+import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -76,6 +77,12 @@ class Route:
     def within(self, seconds: float) -> "Route":
         """Returns this route with a deadline of at most `seconds`."""
         return replace(self, deadline=min(self.deadline, seconds))
+
+
+def destination_of(route: Route) -> str:
+    """Returns a digest of where a route leads, to notice a change. The built-in model's port is no part of it."""
+    place = f"{route.provider} {route.payer} {route.model} {'' if route.builtin else route.url}"
+    return hashlib.sha256(place.encode()).hexdigest()
 
 
 async def route_for(

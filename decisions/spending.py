@@ -15,6 +15,7 @@ from decisions.routing import Route
 
 MILLION = 1_000_000
 FIXED_TOKENS = 300  # Allows for what a provider adds to every request.
+USUAL_BYTES_A_TOKEN = 4
 ADMISSION_LOCKS = 0x4D53  # With an agent's id, names that agent's advisory lock in PostgreSQL.
 
 
@@ -29,6 +30,21 @@ def cost_of(route: Route, usage: Usage) -> Decimal | None:
 def most_it_can_cost(route: Route, request: bytes) -> Decimal:
     """Returns an upper bound on a request's cost. It holds because a token is at least one byte."""
     return (route.price or Decimal(0)) * (FIXED_TOKENS + len(request)) / MILLION
+
+
+def likely_and_highest_cost(route: Route, requests: int, size: int) -> tuple[Decimal, Decimal] | tuple[None, None]:
+    """Forecasts the cost of so many requests, of `size` bytes in all. Both are None if the price is not known."""
+    if route.price is None:
+        return None, None
+    fixed = requests * FIXED_TOKENS
+    return route.price * (fixed + size // USUAL_BYTES_A_TOKEN) / MILLION, route.price * (fixed + size) / MILLION
+
+
+def left_today(asker: Asker, route: Route) -> Decimal | None:
+    """Returns what remains of the agent's daily cap, or None if no cap limits its calls on this route."""
+    if asker.daily_spend_cap is None or not cap_applies_to(route):
+        return None
+    return max(Decimal(0), asker.daily_spend_cap - spent_today(asker.agent_id))
 
 
 def spent_today(agent_id: int) -> Decimal:

@@ -13,9 +13,10 @@ from agents.access import Need, agent_for, agents_for, require_administrator, re
 from agents.configuration.agents import AgentForm
 from agents.configuration.decision_settings import KEYS, DecisionSettingsForm
 from agents.configuration.forms import ChangeForm
-from agents.configuration.routes import EffectiveRoute, route_of, routes_of, wait_for
+from agents.configuration.routes import EffectiveRoute, route_of, routes_of
 from agents.models import Agent, Mode
 from agents.web.api import Input, Problem, TokenRequest, invalid
+from decisions.database import wait_for
 from decisions.models import DecisionSettings
 from decisions.probe import ProbeResult, probe, why_untestable
 from decisions.sources import HOSTED_SOURCES, Source

@@ -15,8 +15,9 @@ from django_htmx.http import trigger_client_event
 
 from agents.access import SignedInRequest, agents_for, has_role, is_administrator, require_administrator, require_role
 from agents.configuration.forms import ChangeForm, RootUrlField, StoredKey, one_line
-from agents.configuration.routes import known_not_to_serve, routes_of, wait_for
+from agents.configuration.routes import known_not_to_serve, routes_of
 from agents.models import Event
+from decisions.database import wait_for
 from decisions.limits import DEADLINE_SECONDS, PATIENT_DEADLINE_SECONDS
 from decisions.models import DecisionSettings
 from decisions.models.settings import MAX_RETENTION_DAYS, SOURCE_SETTINGS

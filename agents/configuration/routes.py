@@ -1,14 +1,12 @@
 """Describes each agent's route for the pages and the API, without its key."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
-
-from asgiref.sync import async_to_sync
-from django.db import connection
+from typing import Literal
 
 from agents.models import Agent
+from decisions.database import wait_for
 from decisions.errors import DecisionError
 from decisions.models import DecisionSettings
 from decisions.providers.listing import listed_models
@@ -16,8 +14,6 @@ from decisions.routing import NOBODY, Route, route_for
 from decisions.secrets import unseal
 from decisions.sources import HOSTED_SOURCES, Source
 from decisions.spending import cap_applies_to, cap_objection, most_it_can_cost
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,16 +30,6 @@ class EffectiveRoute:
     payer: str | None = None
     problem: str | None = None
     cap_applies: bool = True
-
-
-def wait_for(work: Callable[[], Awaitable[T]]) -> T:
-    """Runs async work from a view. It gives back the database connection first, since a provider can be slow."""
-
-    async def wait() -> T:
-        return await work()
-
-    connection.close()
-    return async_to_sync(wait)()
 
 
 def routes_of(agents: Iterable[Agent], settings: DecisionSettings) -> list[tuple[Agent, EffectiveRoute]]:

@@ -23,7 +23,6 @@ from decisions.questions import Asked, split_into_calls
 from decisions.routing import Route
 
 MAX_CALLS = 1000
-USUAL_BYTES_A_TOKEN = 4
 
 
 class ReplayForm(forms.Form):
@@ -98,7 +97,7 @@ def split_for(route: Route, asked: Asked) -> list[Asked]:
 
 
 def forecast_for(route: Route, calls: list[Call]) -> Forecast:
-    forecast, size, highest = Forecast(), 0, Decimal(0)
+    forecast, size = Forecast(), 0
     for call in calls:
         asked = asked_in(call)
         if asked is None:
@@ -111,10 +110,7 @@ def forecast_for(route: Route, calls: list[Call]) -> Forecast:
         forecast.questions_left_out += len(asked.questions) - sum(len(piece.questions) for piece in pieces)
         forecast.passes += sum(map(_passes, pieces)) if route.builtin else 0
         size += sum(map(len, requests))
-        highest += sum(spending.most_it_can_cost(route, request) for request in requests)
-    if route.price is not None:
-        tokens = forecast.requests * spending.FIXED_TOKENS + size // USUAL_BYTES_A_TOKEN
-        forecast.likely_cost, forecast.highest_cost = route.price * tokens / spending.MILLION, highest
+    forecast.likely_cost, forecast.highest_cost = spending.likely_and_highest_cost(route, forecast.requests, size)
     return forecast
 
 

@@ -15,11 +15,11 @@ from agents.review.copies import REPLAY, ask_with_copy, asked_in
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import total_cost
 from agents.review.replays.planning import split_for
-from agents.review.replays.sources import destination_of, route_to
+from agents.review.replays.sources import route_to
 from decisions.database import in_db_thread
 from decisions.errors import CallFailed, ErrorKind, NoRoute, is_our_interruption
 from decisions.models import Call
-from decisions.routing import Route
+from decisions.routing import Route, destination_of
 
 FAILURES_IN_A_ROW = 5
 State = ReplayItem.State

@@ -1,6 +1,5 @@
 """Where a replay may go: the agent's current route, or any source whose settings are saved."""
 
-import hashlib
 from copy import copy
 
 from agents.models import Agent
@@ -38,9 +37,3 @@ async def route_to(source: str, agent: Agent) -> Route:
         if not settings.uses_builtin and (await in_db_thread(builtin_status)()).state == BuiltinServer.State.OFF:
             raise NoRoute("The built-in model has not been fetched. Run `meshsite modelserver --prepare`.") from None
         raise
-
-
-def destination_of(route: Route) -> str:
-    """Returns a digest of where a route leads, to notice a change. The built-in model's port is no part of it."""
-    place = f"{route.provider} {route.payer} {route.model} {'' if route.builtin else route.url}"
-    return hashlib.sha256(place.encode()).hexdigest()

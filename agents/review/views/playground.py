@@ -9,13 +9,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from agents.access import Need, SignedInRequest, active_agent_for, agents_for
-from agents.configuration.routes import wait_for
 from agents.ledger.bodies import read_body, recover
 from agents.ledger.distributions import distributions_of
 from agents.review import playground
 from agents.review.borrowing import borrows_from, lender_of
 from agents.review.playground import Draft, FormDraft, QuestionRow, ask_draft, reordered, shift_between
 from agents.review.views.scope import checked, id_field
+from decisions.database import wait_for
 from decisions.errors import DecisionError
 from decisions.models import Call
 from decisions.providers.strict_json import InvalidRequest

@@ -10,19 +10,19 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from agents.access import Need, SignedInRequest, active_agent_for, agent_for, agents_for, is_administrator, may
-from agents.configuration.routes import wait_for
 from agents.ledger.names import Names, is_by_position, read_names
 from agents.review.calibration import ENOUGH_LABELS
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import compare
 from agents.review.replays.planning import ReplayForm, forecast_for
 from agents.review.replays.runner import cancel_replay, resume_replay, start_replay
-from agents.review.replays.sources import CURRENT, destination_of, route_to
+from agents.review.replays.sources import CURRENT, route_to
 from agents.review.subjects import all_subjects
 from decisions import spending
+from decisions.database import wait_for
 from decisions.errors import DecisionError
 from decisions.models import Call
-from decisions.routing import Route
+from decisions.routing import Route, destination_of
 
 ROWS_A_PAGE = 25
 ONLY_ADMINISTRATORS = "Only an administrator can send bodies to a source that is not the agent's current route."
@@ -100,13 +100,12 @@ def _route(form: ReplayForm) -> Route | None:
 
 def _estimate(form: ReplayForm, route: Route) -> dict[str, Any]:
     agent = form.cleaned_data["agent"]
-    capped = agent.daily_spend_cap is not None and not (route.local and not route.price)
     return {
         "forecast": forecast_for(route, form.chosen),
         "route": {"provider": route.provider, "model": route.model, "payer": route.payer, "builtin": route.builtin},
         "destination": destination_of(route),
         "call_ids": " ".join(str(call.pk) for call in form.chosen),
-        "left_today": max(0, agent.daily_spend_cap - spending.spent_today(agent.pk)) if capped else None,
+        "left_today": spending.left_today(agent.asker, route),
     }
 
 
