@@ -1,0 +1,20 @@
+"""Lets a migration improve a finder that ships with Meshsite, unless somebody has edited it."""
+
+from importlib import import_module
+from typing import Any
+
+# What decides a finder's answer. Renaming a finder, or changing when its runs stop, does not count as editing it.
+COMPARED = ("objective", "topic", "conditions", "threshold")
+
+# Each finder as it has ever been shipped, oldest first. A migration that rewords one adds the new version here.
+VERSIONS: dict[str, list[dict[str, Any]]] = {
+    finder["slug"]: [{"topic": ""} | finder]
+    for finder in import_module("agents.finders.migrations.0002_first_finders").FINDERS
+}
+
+
+def upgrade(apps: Any, slug: str, **fields: Any) -> None:
+    """Sets these fields on the finder with this slug, if it is still one of the versions that were shipped."""
+    finders = apps.get_model("finders", "Finder").objects.filter(slug=slug)
+    for version in VERSIONS[slug]:
+        finders.filter(**{name: version[name] for name in COMPARED}).update(**fields)
