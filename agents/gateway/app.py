@@ -1,7 +1,7 @@
 """
 The gateway's ASGI application, which stands in front of Django's.
 
-Its two routes take a token and answer JSON. They need none of the pages' middleware, each of which would cost every
+Its routes take a token and answer JSON. They need none of the pages' middleware, each of which would cost every
 call two trips to a thread.
 """
 
@@ -19,10 +19,15 @@ from django.middleware.security import SecurityMiddleware
 from django.views.defaults import bad_request, server_error
 from starlette.types import Receive, Scope, Send
 
-from agents.gateway.views import served_models, system_one
+from agents.gateway.views import ask_decision, served_models, system_one
 
-PATH = re.compile(r"/api/agents/(?P<slug>[^/]+)/v1/(?P<name>systemone|models)")
-VIEWS = {"systemone": ("POST", system_one), "models": ("GET", served_models)}
+PATH = re.compile(r"/api/agents/(?P<slug>[^/]+)/(?:v1/systemone|v1/models|decisions/(?P<name>[^/]+)/ask)")
+# By the last part of the path.
+VIEWS: dict[str, tuple[str, Callable[..., Awaitable[HttpResponse]]]] = {
+    "systemone": ("POST", system_one),
+    "models": ("GET", served_models),
+    "ask": ("POST", ask_decision),
+}
 
 logger = logging.getLogger(__name__)
 
@@ -72,11 +77,11 @@ class Gateway:
         await send({"type": "http.response.body", "body": response.content})
 
     async def _call_view(self, request: HttpRequest, path: re.Match[str]) -> HttpResponse:
-        method, view = VIEWS[path["name"]]
+        method, view = VIEWS[path[0].rpartition("/")[2]]
         if request.method != method:
             return HttpResponseNotAllowed([method], content=b"Method not allowed")
         try:
-            return await view(request, path["slug"])
+            return await view(request, **{name: part for name, part in path.groupdict().items() if part})
         except Exception as error:
             return self.on_exception(request, error)
 

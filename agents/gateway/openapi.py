@@ -6,10 +6,16 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from agents.gateway.named import DECISION_HEADER, REFERENCE_HEADER, Ask, AskReply
 from agents.web.api import Problem
 from decisions.providers.systemone import EXAMPLE, ServedModels, SystemOneReply, request_schema
 
 REFERENCE = "#/components/schemas/{model}"
+FAILURES = [402, 409, 413, 502, 503, 504]
+HEADERS = {
+    DECISION_HEADER: "Asks this named decision, whose questions and options the request must have.",
+    REFERENCE_HEADER: "Your own name for the case, by which to find the call and report its outcome.",
+}
 
 
 class CallProblem(Problem):
@@ -20,18 +26,36 @@ class CallProblem(Problem):
 
 
 def add_gateway_routes(document: dict[str, Any]) -> None:
-    """Adds the two routes, and the schemas of their bodies, to an OpenAPI document."""
+    """Adds the routes, and the schemas of their bodies, to an OpenAPI document."""
     _, schemas = models_json_schema(
-        [(model, "validation") for model in (SystemOneReply, ServedModels, CallProblem)], ref_template=REFERENCE
+        [(model, "validation") for model in (SystemOneReply, ServedModels, Ask, AskReply, CallProblem)],
+        ref_template=REFERENCE,
     )
     document["components"]["schemas"] |= schemas["$defs"]
-    ask = _operation("system_one", "Ask through the agent's route", SystemOneReply, [402, 409, 413, 502, 503, 504])
+    ask = _operation("system_one", "Ask through the agent's route", SystemOneReply, FAILURES)
     ask["description"] = "The call goes onto the agent's ledger, and the `X-Meshsite-Call-Id` header names its row."
     body = {"schema": request_schema(), "example": EXAMPLE}
     ask["requestBody"] = {"required": True, "content": {"application/json": body}}
+    ask["parameters"] += [
+        {"in": "header", "name": name, "schema": {"type": "string"}, "required": False, "description": words}
+        for name, words in HEADERS.items()
+    ]
     models = _operation("served_models", "The model on the agent's route", ServedModels, [409, 502, 503, 504])
     document["paths"]["/api/agents/{slug}/v1/systemone"] = {"post": ask}
     document["paths"]["/api/agents/{slug}/v1/models"] = {"get": models}
+    document["paths"]["/api/agents/{slug}/decisions/{name}/ask"] = {"post": _ask_decision()}
+
+
+def _ask_decision() -> dict[str, Any]:
+    operation = _operation("ask_decision", "Ask a named decision", AskReply, FAILURES)
+    operation["parameters"].append({"in": "path", "name": "name", "schema": {"type": "string"}, "required": True})
+    example = {"state": "I was charged twice.", "reference": "ticket-1042"}
+    body = {"schema": {"$ref": REFERENCE.format(model=Ask.__name__)}, "example": example}
+    return operation | {
+        "tags": ["Named decisions"],
+        "description": "A token that is limited to asking on this agent may use it.",
+        "requestBody": {"required": True, "content": {"application/json": body}},
+    }
 
 
 def _operation(name: str, summary: str, reply: type[BaseModel], errors: list[int]) -> dict[str, Any]:

@@ -1,26 +1,33 @@
-"""The gateway's two routes: asking for a decision, and naming the model that would answer."""
+"""The gateway's routes: passing on a System One request, asking a named decision, and naming the route's model."""
 
 import asyncio
 import json
 import sys
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any, TypeVar
 
 from django.core.exceptions import RequestDataTooBig
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from ninja.errors import HttpError, ValidationError
+from ninja.errors import HttpError
 
+from agents.gateway import named
 from agents.gateway.callers import Caller, caller_of
+from agents.named.asking import ask
+from agents.named.models import Version
+from agents.web.api import refusal
 from agents.web.submissions import Identity, SentBefore, at_most_once
 from decisions.askers import Cause
 from decisions.database import in_db_thread
-from decisions.door import decide
+from decisions.door import Decision, decide
 from decisions.errors import CallFailed, DecisionError, ErrorKind, ModelLoading, NoRoute
+from decisions.ledger import Filing
 from decisions.models import Call, Outcome
 from decisions.providers.strict_json import MAX_BYTES, InvalidRequest
 from decisions.providers.systemone import parse_request, reply_document
-from decisions.questions import Asked
-from decisions.routing import Route, route_for
+from decisions.questions import Answers, Asked, Questions, Readable
+from decisions.routing import route_for
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -33,41 +40,105 @@ MAY_HAVE_BEEN_BILLED = (502, 504)
 # A longer request would hold up the other calls on the event loop while it is checked.
 PARSED_ON_THE_LOOP_BYTES = 32 * 1024
 
+Parsed = TypeVar("Parsed")
+
 
 async def system_one(request: HttpRequest, slug: str) -> HttpResponse:
-    """Answers a System One request through the agent's route, with the call on its ledger."""
+    """Answers a System One request through the agent's route, as the named decision if a header names one."""
     caller = await caller_of(request, slug)
-    asked = await _parse_body(request)
+    asked, reference = await _parse_body(request, parse_request), named.reference_in(request)
+    if not (name := request.headers.get(named.DECISION_HEADER, "").strip()):
+        return await _once(request, caller, lambda: _pass_on(caller, asked, reference))
+
+    async def answer() -> HttpResponse:
+        version = await named.version_named(caller.asker, name, where="header", field=named.DECISION_HEADER)
+        named.check_answerable(asked.questions, version)
+        decision = await _ask_named(caller, version, asked.state, reference, native_only=True)
+        reply = _system_one_reply(decision, asked.questions, named.in_order_sent(asked.questions, decision.answers))
+        for question, document in reply["answers"].items():
+            document["accepted"] = decision.answers[question].reaches(version.threshold(question))
+        return _response(decision, reply | {"version": version.number, "shortened": decision.call.shortened})
+
+    return await _once(request, caller, answer)
+
+
+async def ask_decision(request: HttpRequest, slug: str, name: str) -> HttpResponse:
+    """Asks a named decision's current version, on any route."""
+    caller = await caller_of(request, slug)
+    state, reference = await _parse_body(request, named.parse_ask)
+
+    async def answer() -> HttpResponse:
+        version = await named.version_named(caller.asker, name, where="path", field="name")
+        decision = await _ask_named(caller, version, state, reference, native_only=False)
+        return _response(decision, named.ask_reply(version, decision))
+
+    return await _once(request, caller, answer)
+
+
+async def _once(request: HttpRequest, caller: Caller, answer: Callable[[], Awaitable[HttpResponse]]) -> HttpResponse:
+    """Returns the answer or the reason for its failure. A repeat of a request with a key gets the first reply."""
+
+    async def respond() -> HttpResponse:
+        try:
+            return await answer()
+        except DecisionError as error:
+            return await _error_response(error)
+
     if not (key := request.META.get("HTTP_IDEMPOTENCY_KEY")):
-        return await _ask(caller, asked)
-    identity = Identity.of(sender=f"token {caller.token_id}", key=key, contents=[request.path, request.body.hex()])
+        return await respond()
+    headers = (named.DECISION_HEADER, named.REFERENCE_HEADER)
+    sent = [f"{header}: {request.headers[header]}" for header in headers if header in request.headers]
+    contents = [request.path, request.body.hex(), *sent]
+    identity = Identity.of(sender=f"token {caller.token_id}", key=key, contents=contents)
     try:
-        return await at_most_once(identity, lambda: _ask(caller, asked), final=MAY_HAVE_BEEN_BILLED)
+        return await at_most_once(identity, respond, final=MAY_HAVE_BEEN_BILLED)
     except SentBefore as reason:
         raise HttpError(409, str(reason)) from None
     except Error:
         raise HttpError(503, "The database could not be written, so nothing was sent.") from None
 
 
-async def _ask(caller: Caller, asked: Asked) -> HttpResponse:
-    try:
-        decision = await decide(
-            caller.asker,
-            purpose=PURPOSE,
-            state=asked.state,
-            questions=asked.questions,
-            cause=Cause("token", caller.token_id),
-            route=await _route_if_reachable(caller),
-            native_only=True,
-            # The built-in model takes a pass for each question, and has no deadline that an operator could raise.
-            patient=caller.role.uses_builtin,
-            foreign_names=True,
-        )
-    except DecisionError as error:
-        return await _error_response(error)
-    call, upstream = decision.call, json.loads(decision.response)
-    reply = reply_document(call.served_model or call.requested_model, asked.questions, decision.answers, upstream)
-    return JsonResponse(reply, headers=_call_headers(call.pk, call.request_id))
+async def _pass_on(caller: Caller, asked: Asked, reference: str) -> HttpResponse:
+    decision = await decide(
+        caller.asker,
+        purpose=PURPOSE,
+        state=asked.state,
+        questions=asked.questions,
+        foreign_names=True,
+        filing=Filing(reference=reference),
+        **await _terms(caller, native_only=True),
+    )
+    return _response(decision, _system_one_reply(decision, asked.questions, decision.answers))
+
+
+async def _ask_named(
+    caller: Caller, version: Version, state: Readable, reference: str, *, native_only: bool
+) -> Decision:
+    return await ask(caller.asker, version, state, reference=reference, **await _terms(caller, native_only=native_only))
+
+
+async def _terms(caller: Caller, *, native_only: bool) -> dict[str, Any]:
+    """Returns the arguments that every call of a client has: its cause, its route and its deadline."""
+    # The route comes from the settings already read. Given None, `decide` meets the same failure and records it.
+    route = None
+    with suppress(CallFailed, Error):
+        route = await route_for(caller.asker, role=caller.role, native_for="This call" if native_only else "")
+    return {
+        "cause": Cause("token", caller.token_id),
+        "route": route,
+        "native_only": native_only,
+        # The built-in model takes a pass for each question, and has no deadline that an operator could raise.
+        "patient": caller.role.uses_builtin,
+    }
+
+
+def _system_one_reply(decision: Decision, questions: Questions, answers: Answers) -> dict[str, Any]:
+    call = decision.call
+    return reply_document(call.served_model or call.requested_model, questions, answers, json.loads(decision.response))
+
+
+def _response(decision: Decision, reply: dict[str, Any]) -> HttpResponse:
+    return JsonResponse(reply, headers=_call_headers(decision.call.pk, decision.call.request_id))
 
 
 async def served_models(request: HttpRequest, slug: str) -> HttpResponse:
@@ -82,14 +153,14 @@ async def served_models(request: HttpRequest, slug: str) -> HttpResponse:
     return JsonResponse({"models": [{"name": route.model, "description": description, "release_date": ""}]})
 
 
-async def _parse_body(request: HttpRequest) -> Asked:
+async def _parse_body(request: HttpRequest, parse: Callable[[bytes], Parsed]) -> Parsed:
     body = _decompressed_body(request)
     try:
         if len(body) > PARSED_ON_THE_LOOP_BYTES:
-            return await asyncio.to_thread(parse_request, body)
-        return parse_request(body)
+            return await asyncio.to_thread(parse, body)
+        return parse(body)
     except InvalidRequest as error:
-        raise ValidationError([{"type": "value_error", "loc": ["body", *error.path], "msg": error.reason}]) from None
+        raise refusal(error) from None
 
 
 def _decompressed_body(request: HttpRequest) -> bytes:
@@ -105,13 +176,6 @@ def _decompressed_body(request: HttpRequest) -> bytes:
     if len(body) > MAX_BYTES:
         raise RequestDataTooBig
     return body
-
-
-async def _route_if_reachable(caller: Caller) -> Route | None:
-    """Finds the route from the settings already read. Given None, `decide` meets the same failure and records it."""
-    with suppress(CallFailed, Error):
-        return await route_for(caller.asker, role=caller.role, native_for="This call")
-    return None
 
 
 async def _error_response(error: DecisionError) -> HttpResponse:

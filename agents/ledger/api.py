@@ -10,7 +10,8 @@ from ninja.errors import ValidationError
 from agents.access import agent_for
 from agents.ledger import bodies
 from agents.ledger.listing import PAGE_SIZE, Position, Selection, page_of
-from agents.ledger.names import named_answers
+from agents.ledger.names import named_answers, named_verdict, names_of, version_of, versions_by_id
+from agents.named.models import Version
 from agents.web.api import TokenRequest
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome
@@ -29,6 +30,7 @@ class CallFilters(Schema):
     since: date | None = Field(None, description="The first day, in UTC.")
     until: date | None = Field(None, description="The last day, in UTC.")
     request_id: str = Field("", description="The provider's, whole.")
+    reference: str = Field("", description="The caller's, whole.")
 
 
 class CallSummary(Schema):
@@ -47,6 +49,9 @@ class CallSummary(Schema):
     cause_kind: str
     cause_id: int | None
     created_at: datetime
+    version: int | None = Field(description="Of the named decision that asked. Null also once that is deleted.")
+    shortened: bool = Field(description="Whether only the start of the text was read.")
+    reference: str | None = Field(description="The caller's. It is deleted with the bodies.")
 
 
 class CallPage(Schema):
@@ -88,11 +93,15 @@ class CallDetail(CallSummary):
 @router.get("/agents/{slug}/decision-calls", response=CallPage, summary="List calls, newest first")
 def list_calls(request: TokenRequest, slug: str, filters: Query[CallFilters]) -> dict[str, Any]:
     agent = agent_for(request.user, slug)
-    chosen = filters.model_dump(include={"purpose", "outcome", "model", "since", "until"})
+    chosen = filters.model_dump(include={"purpose", "outcome", "model", "since", "until", "reference"})
     selection = Selection([agent.pk], search=filters.request_id, **chosen)
     page = page_of(selection, older_than=_position(filters.cursor), size=filters.limit)
-    calls = Call.objects.filter(pk__in=page.ids).order_by("-created_at", "-pk").values(*CallSummary.model_fields)
-    return {"items": [_summary(call) for call in calls], "next_cursor": page.older and page.older.cursor}
+    columns = CallSummary.model_fields.keys() - {"version", "reference"}
+    calls = Call.objects.filter(pk__in=page.ids).order_by("-created_at", "-pk").values(*columns, "version_id")
+    versions = versions_by_id(call["version_id"] for call in calls)
+    references = bodies.read_references(page.ids, by=request.user, through="the API")
+    items = [_summary(call, versions.get(call["version_id"]), references.get(call["id"])) for call in calls]
+    return {"items": items, "next_cursor": page.older and page.older.cursor}
 
 
 @router.get("/agents/{slug}/decision-calls/{id}", response=CallDetail, summary="Read one call with its bodies")
@@ -101,8 +110,9 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
     call = get_object_or_404(agent_for(request.user, slug).calls, pk=id)
     body = bodies.read_body(call, by=request.user, through="the API")
     sent, received = bodies.shown(call, body)
-    answers = named_answers(call, bodies.recover(call, bytes(body.request)) if body else None)
-    return _summary(vars(call)) | {
+    names = names_of(call, bodies.recover(call, bytes(body.request)) if body else None)
+    answers = named_answers(call, names)
+    return _summary(vars(call), version_of(call), body.reference if body else None) | {
         "answers": [
             vars(answer)
             | {
@@ -113,14 +123,15 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
             }
             for (name, answer), stored in zip(answers.items(), call.answers, strict=True)
         ],
-        "verdicts": list(call.verdicts.all()),
+        "verdicts": [named_verdict(verdict, names) for verdict in call.verdicts.all()],
         "request_body": sent.text,
         "response_body": received.text,
     }
 
 
-def _summary(columns: dict[str, Any]) -> dict[str, Any]:
-    return columns | {"error_kind": columns["error_kind"] or None}
+def _summary(columns: dict[str, Any], version: Version | None, reference: str | None) -> dict[str, Any]:
+    number = version.number if version else None
+    return columns | {"error_kind": columns["error_kind"] or None, "version": number, "reference": reference or None}
 
 
 def _position(cursor: str) -> Position | None:

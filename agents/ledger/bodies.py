@@ -1,11 +1,13 @@
 """Reads the stored request and response of a call. They can quote people, so showing them to someone is logged."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
-from agents.models import Event
+from agents.models import Agent, Event
 from decisions.models import Call, CallBody
 from decisions.providers.wires import WIRES
 from decisions.questions import Asked
@@ -21,6 +23,24 @@ def read_body(call: Call, *, by: User, through: str) -> CallBody | None:
     if body:
         Event.log(by, READ_A_BODY, f"Call {call.pk}, through {through}", agent=call.agent)
     return body
+
+
+def read_references(call_ids: Iterable[int], *, by: User, through: str) -> dict[int, str]:
+    """Returns the caller's reference for each of these calls that has one, and logs that. The caller checks access."""
+    bodies = CallBody.objects.filter(call__in=call_ids).exclude(reference="").order_by("call_id")
+    rows = list(bodies.values_list("call", "call__agent", "reference"))
+    agents, read = Agent.objects.in_bulk({agent for _, agent, _ in rows}), defaultdict[Agent, list[int]](list)
+    for call, agent, _ in rows:
+        read[agents[agent]].append(call)
+    log_partial_reading(read, "references", by=by, through=through)
+    return {call: reference for call, _, reference in rows}
+
+
+def log_partial_reading(call_ids: Mapping[Agent, list[int]], part: str, *, by: User, through: str) -> None:
+    """Logs that one part of many calls' bodies was read, as one event for each agent."""
+    for agent, ids in call_ids.items():
+        which = f"Call{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
+        Event.log(by, READ_A_BODY, f"{which}, {part} only, through {through}", agent=agent)
 
 
 def recover(call: Call, request: bytes) -> Asked | None:

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agents.ledger.names import named_answers
+from agents.ledger.names import named_answers, named_verdict, names_of, version_of
 from agents.web.bars import Bars, bars_of
 from decisions.models import Call, Verdict
 from decisions.questions import BACKTICKED, Answer, Asked, Choice, Question, Readable, Score, part_at
@@ -32,9 +32,13 @@ class Distribution:
 
 
 def distributions_of(call: Call, asked: Asked | None, verdicts: list[Verdict]) -> list[Distribution]:
-    answers = named_answers(call, asked)
+    """Returns each question of a call, under its name. `verdicts` are as they are stored."""
+    version, names = version_of(call), names_of(call, asked)
+    answers = named_answers(call, names)
     questions, state = (asked.questions, asked.state) if asked else ({}, "")
-    thresholds = {verdict.question: {verdict.choice: verdict.threshold} for verdict in verdicts}
+    questions = version.questions if version else questions
+    named = (named_verdict(verdict, names) for verdict in verdicts)
+    thresholds = {verdict.question: {verdict.choice: verdict.threshold} for verdict in named}
     return [
         _distribution(name, questions.get(name), state, answers.get(name), thresholds.get(name))
         for name in answers or questions

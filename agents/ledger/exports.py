@@ -1,4 +1,4 @@
-"""Exports the filtered list of calls as a file. Of a body it holds only the names of questions and options."""
+"""Exports the filtered list of calls as a file. Of a body it holds only the reference and the questions' names."""
 
 import json
 from collections import defaultdict
@@ -10,11 +10,13 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
+from agents.ledger.bodies import read_references
 from agents.ledger.listing import Position, between
-from agents.ledger.names import is_by_position, read_names
+from agents.ledger.names import is_by_position, named_verdict, read_names, versions_by_id
 from agents.web import downloads
 from decisions.database import in_db_thread
 from decisions.models import Call, Verdict
+from decisions.names import Names
 
 BATCH = 500
 COLUMNS = (
@@ -23,6 +25,8 @@ COLUMNS = (
     *("latency_ms", "input_tokens", "output_tokens", "passes", "cost"),
     *("request_sha256", "response_sha256", "pruned_at", "answers"),
 )
+# These follow the call's own columns.
+FURTHER_COLUMNS = ("verdicts", "version", "shortened", "reference")
 VERDICT_COLUMNS = ("question", "choice", "probability", "threshold", "accepted", "shadow", "screened", "followed")
 
 Record = dict[str, Any]
@@ -30,7 +34,7 @@ Record = dict[str, Any]
 
 def as_csv(calls: QuerySet[Call], by: User) -> StreamingHttpResponse:
     rows = ([[_flat(value) for value in record.values()] for record in batch] async for batch in _batches(calls, by))
-    return downloads.csv_download("decision-calls.csv", [*COLUMNS, "verdicts"], rows)
+    return downloads.csv_download("decision-calls.csv", [*COLUMNS, *FURTHER_COLUMNS], rows)
 
 
 def as_json_lines(calls: QuerySet[Call], by: User) -> StreamingHttpResponse:
@@ -51,16 +55,28 @@ async def _batches(calls: QuerySet[Call], by: User) -> AsyncIterator[list[Record
 
 
 def _batch(calls: QuerySet[Call], older_than: Position | None, by: User) -> list[Record]:
-    fields = ["agent__slug" if column == "agent" else column for column in COLUMNS]
-    rows = between(calls, None, older_than).order_by("-created_at", "-pk").values_list(*fields)[:BATCH]
-    records = [dict(zip(COLUMNS, row, strict=True)) for row in rows]
-    unnamed = {record["id"]: record for record in records if is_by_position(record["answers"])}
-    for pk, names in read_names(unnamed, by=by, through="an export", longest=None).items():
-        unnamed[pk]["answers"] = [names.restore(answer) for answer in unnamed[pk]["answers"]]
+    fields = {column: "agent__slug" if column == "agent" else column for column in COLUMNS}
+    newest = between(calls, None, older_than).order_by("-created_at", "-pk")[:BATCH]
+    rows = {row["id"]: row for row in newest.values(*fields.values(), "version_id", "shortened")}
+    unnamed = {pk for pk, row in rows.items() if is_by_position(row["answers"])}
+    names = defaultdict(Names, read_names(unnamed, by=by, through="an export", longest=None))
+    numbers = {pk: version.number for pk, version in versions_by_id(row["version_id"] for row in rows.values()).items()}
+    references = read_references(rows, by=by, through="an export")
     verdicts = defaultdict(list)
-    for verdict in Verdict.objects.filter(call__in=[each["id"] for each in records]).values("call", *VERDICT_COLUMNS):
-        verdicts[verdict.pop("call")].append(verdict)
-    return [record | {"verdicts": verdicts[record["id"]]} for record in records]
+    for verdict in Verdict.objects.filter(call__in=rows):
+        named = named_verdict(verdict, names[verdict.call_id])
+        verdicts[verdict.call_id].append({column: getattr(named, column) for column in VERDICT_COLUMNS})
+    return [
+        {column: row[field] for column, field in fields.items()}
+        | {
+            "answers": [names[pk].restore(answer) for answer in row["answers"]] if pk in unnamed else row["answers"],
+            "verdicts": verdicts[pk],
+            "version": numbers.get(row["version_id"]),
+            "shortened": row["shortened"],
+            "reference": references.get(pk),
+        }
+        for pk, row in rows.items()
+    ]
 
 
 def _flat(value: object) -> object:

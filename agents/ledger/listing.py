@@ -21,7 +21,7 @@ from django.db.models.lookups import Exact
 
 from decisions.askers import Cause
 from decisions.errors import ErrorKind
-from decisions.models import Call, Outcome, Verdict
+from decisions.models import Call, CallBody, Outcome, Verdict
 
 PAGE_SIZE = 50
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -102,7 +102,8 @@ class Selection:
     model: str = ""
     since: date | None = None
     until: date | None = None
-    search: str = ""
+    search: str = ""  # A caller's reference, a provider's request id or a call's number.
+    reference: str = ""
     cause: Cause | None = None
     known_kinds: Sequence[CallKind] | None = None
 
@@ -116,7 +117,7 @@ class Selection:
 
     @property
     def by_kind_alone(self) -> bool:
-        return not (self.search or self.cause or self.outcome in FINER_OUTCOMES)
+        return not (self.search or self.reference or self.cause or self.outcome in FINER_OUTCOMES)
 
     def kinds(self) -> list[CallKind]:
         return [
@@ -141,7 +142,12 @@ class Selection:
             conditions &= Q(requested_model=self.model) | Q(served_model=self.model)
         if self.search:
             number = re.fullmatch(r"(?:call[- ]|#)?([0-9]{1,18})", self.search, re.IGNORECASE)
-            conditions &= Q(request_id=self.search) | (Q(pk=number[1]) if number else Q())
+            by_id = Call.objects.filter(Q(request_id=self.search) | (Q(pk=number[1]) if number else Q()))
+            # A union, because PostgreSQL would use no index for an OR across two tables.
+            by_reference = CallBody.objects.filter(reference=self.search)
+            conditions &= Q(pk__in=by_id.values("pk").union(by_reference.values("call")))
+        if self.reference:
+            conditions &= Q(body__reference=self.reference)
         return Call.objects.alias(first_question=KT("answers__0__id")).filter(conditions)
 
 

@@ -1,7 +1,7 @@
 """Sums a call up for the ledger's pages: as a badge, as a sentence, as a row of the list, and by its cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from django.apps import apps
@@ -54,7 +54,14 @@ def sentence_of(call: Call, verdicts: Sequence[Verdict], distributions: Sequence
     """Says in one sentence who asked, what won, against which threshold, and what followed."""
     count = len(distributions)
     what = f"{count} question{pluralize(count)}" if count else "a decision"
-    asked = f"{call.agent.name} asked{'' if count else ' for'} {what} ({call.purpose.replace('_', ' ')})"
+    purpose = call.purpose if call.version_id else call.purpose.replace("_", " ")
+    if call.version_id:
+        # A named decision's options go by name, even one that ends in a digit. Only a score's levels have none.
+        distributions = [
+            replace(each, labels={level: words for level, words in each.labels.items() if level.isdigit()})
+            for each in distributions
+        ]
+    asked = f"{call.agent.name} asked{'' if count else ' for'} {what} ({purpose})"
     if call.outcome == Outcome.PENDING:
         return f"{asked} and is waiting for the answer."
     if call.outcome != Outcome.ANSWERED:
@@ -183,7 +190,8 @@ def rows_of(ids: list[int], *, by: User) -> list[CallRow]:
     for call in listed:
         choice, probability = "", None
         if verdict := verdicts.get(call.pk):
-            choice, probability = verdict.choice, verdict.probability
+            choice = names[call.pk].option(verdict.question, verdict.choice) if call.pk in names else verdict.choice
+            probability = verdict.probability
         elif call.first:
             first = names[call.pk].restore(call.first) if call.pk in names else call.first
             choice = first["choice"] or ""

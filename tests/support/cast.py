@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.test import Client
 
+from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.models import Agent, Membership, Role, Token
 from meshsite.asgi import application
 
@@ -64,7 +65,7 @@ class SiteClient(Client):
     """Django's test client, which also reaches the gateway: that stands in front of Django, in `meshsite.asgi`."""
 
     def generic(self, method, path, data="", content_type="application/octet-stream", *, headers=None, **extra):
-        if "/v1/" not in path:
+        if not GATEWAY_PATH.fullmatch(path.partition("?")[0]):
             return super().generic(method, path, data, content_type, headers=headers, **extra)
         token = self.defaults.get("HTTP_AUTHORIZATION")
         headers = {"Content-Type": content_type, **({"Authorization": token} if token else {}), **(headers or {})}

@@ -49,7 +49,7 @@ class SelectionForm(forms.Form):
     model = forms.CharField(required=False, widget=forms.Select)
     since = forms.DateField(label="From (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
-    q = forms.CharField(label="Request id or call number", required=False, widget=forms.SearchInput)
+    q = forms.CharField(label="Reference, request id or call", required=False, widget=forms.SearchInput)
     cause = CauseField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, query: QueryDict, agents: Iterable[Agent]) -> None:

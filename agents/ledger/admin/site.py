@@ -18,6 +18,7 @@ from agents.access import agents_for, has_role
 from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.distributions import distributions_of
+from agents.ledger.names import named_verdict, names_of, version_of
 from decisions.models import Call
 
 if TYPE_CHECKING:
@@ -104,7 +105,8 @@ class CallAdmin(CallModelAdmin):
         body = bodies.read_body(call, by=cast(User, request.user), through="the ledger")
         asked = bodies.recover(call, bytes(body.request)) if body else None
         verdicts = summary.leading_first(call)
-        distributions = distributions_of(call, asked, verdicts)
+        distributions, names = distributions_of(call, asked, verdicts), names_of(call, asked)
+        verdicts = [named_verdict(verdict, names) for verdict in verdicts]
         context = {
             "call": call,
             "badge": summary.badge_of(call, verdicts),
@@ -113,6 +115,8 @@ class CallAdmin(CallModelAdmin):
             "distributions": distributions,
             "verdicts": verdicts,
             "asked": asked,
+            "version": version_of(call),
+            "reference": body.reference if body else "",
             "bodies": bodies.shown(call, body),
         }
         return render(request, "admin/ledger/call.html", context)
