@@ -15,6 +15,7 @@ Pages = list[tuple[str, str, Need | None]]
 SITE: Pages = [
     ("Runs", "runs", Need.READ),
     ("Finders", "finders", Need.READ),
+    ("Decisions", "named:list", Need.READ),
     ("Conversations", "conversations", Need.SEE),
     ("Ledger", "admin:decisions_call_changelist", Need.READ),
     ("Review", "review", Need.READ),
@@ -30,6 +31,8 @@ SETTINGS: Pages = [
     ("Password", "settings-password", None),
     ("Event log", "settings-events", Need.READ),
 ]
+# The pages that belong to a link although their addresses do not begin with its own.
+ALSO_UNDER = {"Decisions": ["/agents/"]}
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
     @cache
     def links(*pages: tuple[str, str, Need | None]) -> list[Link]:
         urls = {label: reverse(name) for label, name, need in pages if allowed(need)}
-        return [Link(label, url, request.path.startswith(url)) for label, url in urls.items()]
+        return [
+            Link(label, url, request.path.startswith((url, *ALSO_UNDER.get(label, ())))) for label, url in urls.items()
+        ]
 
     return {"site_links": partial(links, *SITE), "settings_links": partial(links, *SETTINGS)}

@@ -6,7 +6,10 @@ from django.views.decorators.http import require_safe
 
 from agents.access import Need, SignedInRequest, agents_for, has_role
 from agents.finders.views.runs import RECENT_RUNS, listed_runs
+from agents.named.models import NamedDecision
 from decisions.routing import builtin_status
+
+LISTED_DECISIONS = 8
 
 
 @require_safe
@@ -16,6 +19,9 @@ def home(request: SignedInRequest) -> HttpResponse:
     context = {
         "model": builtin_status(),
         "runs": listed_runs(request.user)[:RECENT_RUNS],
+        "decisions": NamedDecision.objects.filter(agent__in=agents_for(request.user)).select_related("agent")[
+            :LISTED_DECISIONS
+        ],
         "may_start": has_role(request.user, Need.OPERATE),
     }
     return render(request, "home.html", context)

@@ -37,7 +37,7 @@ class TokenForm(forms.Form):
             label="Limit to asking on",
             required=False,
             empty_label="No limit: all that I may do",
-            help_text="A limited token can use that agent's System One route and nothing else.",
+            help_text="A limited token can ask through that agent and report outcomes, and nothing else.",
         )
 
 

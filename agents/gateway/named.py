@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from agents.named.asking import LONGEST_REFERENCE, checked_reference, current_version
 from agents.named.definitions import check_name
+from agents.named.history import quoted
 from agents.named.models import Version
 from agents.web.api import refusal
 from decisions.askers import Asker
@@ -110,7 +111,7 @@ def check_answerable(sent: Questions, version: Version) -> None:
     for name, question in sent.items():
         at = ("questions", name)
         if not (defined := version.questions.get(name)):
-            known = _listed(list(version.questions))
+            known = quoted(version.questions)
             raise refusal(InvalidRequest(at, f"is not a question of {version}, which has {known}"))
         if question.kind != defined.kind:
             raise refusal(InvalidRequest((*at, "type"), f"must be {defined.kind}, as it is in {version}"))
@@ -131,9 +132,4 @@ def _difference(sent: Question, defined: Question) -> str:
     if theirs != ours and isinstance(defined, Score):
         return f"{len(ours)} levels, not {len(theirs)}"
     lists = {"it lacks": sorted(ours - theirs), "it also has": sorted(theirs - ours)}
-    return "; ".join(f"{words} {_listed(names)}" for words, names in lists.items() if names)
-
-
-def _listed(names: list[str], most: int = 5) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"“{name[:60]}”" for name in names[:most]) + more
+    return "; ".join(f"{words} {quoted(names)}" for words, names in lists.items() if names)

@@ -1,10 +1,10 @@
 """Pairs each question of a call with its answer, in the form that pages draw."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.ledger.names import named_answers, named_verdict, names_of, version_of
+from agents.named.rows import plain
 from agents.web.bars import Bars, bars_of
 from decisions.models import Call, Verdict
 from decisions.questions import BACKTICKED, Answer, Asked, Choice, Question, Readable, Score, part_at
@@ -48,7 +48,7 @@ def distributions_of(call: Call, asked: Asked | None, verdicts: list[Verdict]) -
 def _distribution(
     name: str, question: Question | None, state: Readable, answer: Answer | None, thresholds: dict[str, float] | None
 ) -> Distribution:
-    words, labels = _plain(question and question.instructions), _labels(question)
+    words, labels = plain(question and question.instructions), _labels(question)
     bars = None
     if answer and answer.probabilities:
         bars = bars_of(answer.probabilities, answer.choice, labels=labels, thresholds=thresholds)
@@ -58,9 +58,9 @@ def _distribution(
 
 def _labels(question: Question | None) -> dict[str, str]:
     if isinstance(question, Score):
-        return {name: _plain(level) for name, level in zip(question.option_names, question.levels, strict=True)}
+        return {name: plain(level) for name, level in zip(question.option_names, question.levels, strict=True)}
     if isinstance(question, Choice):
-        return {name: _plain(meaning) for name, meaning in question.options.items() if meaning}
+        return {name: plain(meaning) for name, meaning in question.options.items() if meaning}
     return {}
 
 
@@ -69,11 +69,5 @@ def _quotes(words: str, state: Readable) -> dict[str, str]:
     parts = {}
     for path in BACKTICKED.findall(words)[:MOST_QUOTES]:
         with suppress(LookupError):
-            parts[path] = _plain(part_at(state, path))
+            parts[path] = plain(part_at(state, path))
     return {path: text[:LONGEST_QUOTE] + "…" * (len(text) > LONGEST_QUOTE) for path, text in parts.items() if text}
-
-
-def _plain(readable: object) -> str:
-    if readable is None or isinstance(readable, str):
-        return readable or ""
-    return json.dumps(readable, ensure_ascii=False)

@@ -13,6 +13,7 @@ from agents.named.reserved import RESERVED
 from decisions.limits import BUILTIN_LIMITS
 from decisions.providers.strict_json import UNSTORABLE, InvalidRequest, Path, encode
 from decisions.providers.systemone import question_document, read_request
+from decisions.providers.usage import is_number_within
 from decisions.questions import Choice, Question, Questions, Score
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -45,11 +46,13 @@ def check_definition(questions: Questions, thresholds: Mapping[str, float]) -> N
             _check_label(option, ("questions", name, "criteria"), "an option")
     if len(as_json(questions).encode()) > BUILTIN_LIMITS.request_bytes:
         raise InvalidRequest(("questions",), f"must take at most {BUILTIN_LIMITS.request_bytes // 1024} KB")
+    if not isinstance(thresholds, Mapping):
+        raise InvalidRequest(("thresholds",), "must be an object")
     for name, threshold in thresholds.items():
         if name not in questions:
             raise InvalidRequest(("thresholds", name), "is not one of the questions")
-        if not 0 <= threshold <= 1:
-            raise InvalidRequest(("thresholds", name), "must be from 0 to 1")
+        if not is_number_within(threshold, 0, 1):
+            raise InvalidRequest(("thresholds", name), "must be a number from 0 to 1")
 
 
 def as_json(questions: Questions) -> str:

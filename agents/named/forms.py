@@ -38,6 +38,7 @@ class DefinitionForm(EditForm, forms.Form):
     """
 
     as_json = False
+    replaceable: Version | None = None  # The current version of a decision that already has the name.
     read_start = forms.BooleanField(
         label="Read text that is too long from its start",
         required=False,
@@ -115,9 +116,8 @@ class DefinitionForm(EditForm, forms.Form):
             self.add_error("name", f"The name {error.reason}.")
         if taken := agent.decisions.filter(name=name).first():
             # The box names one version, so that it cannot replace one that was saved after it was ticked.
-            current = taken.current
-            self.replaceable = current
-            if self.data.get("replace") != str(current.pk):
+            self.replaceable = taken.current
+            if self.data.get("replace") != str(self.replaceable.pk):
                 self.add_error("name", f"{agent.name} already has a decision with this name.")
 
 
@@ -134,11 +134,8 @@ class RowsForm(DefinitionForm):
         for number in self.numbers:
             self.fields |= _row_fields(number)
 
-    def _drawn(self) -> dict[str, str] | None:
-        """A row that the page added itself is in no snapshot. It counts as typed over a blank, not as left alone."""
-        drawn = super()._drawn()
-        stored = self._digests()
-        return drawn and {name: digest for name, digest in stored.items() if name not in self.initial} | drawn
+    def added_by_the_page(self, name: str) -> bool:
+        return name not in self.initial
 
     def rows(self) -> list[dict[str, Any]]:
         return [{"number": n} | {part: self[f"{part}-{n}"] for part in ROW_PARTS} for n in self.numbers]

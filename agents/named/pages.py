@@ -11,7 +11,8 @@ from agents.named.models import NamedDecision
 
 # A title, and the name of a URL that takes the agent's slug and the decision's name.
 TABS = [
-    ("Questions", "named:decision"),
+    ("Overview", "named:decision"),
+    ("Versions", "named:history"),
 ]
 
 
@@ -31,7 +32,8 @@ def render_tab(
         "decision": decision,
         "version": decision.current,
         "agent": agent,
-        "may_operate": may(request.user, agent, Need.OPERATE) and not agent.archived,
+        "may_delete": (operates := may(request.user, agent, Need.OPERATE)),
+        "may_operate": operates and not agent.archived,
         "tabs": [{"label": title, "url": url, "current": url == current} for title, url in urls.items()],
     }
     return render(request, template, frame | context, status=status)

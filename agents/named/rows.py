@@ -1,10 +1,11 @@
 """Questions and a state as people write them in a form. A decision's form and the playground share these."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from decisions.providers.strict_json import InvalidRequest, parse_json
-from decisions.questions import NO, YES, Choice, Question, Score, YesNo
+from decisions.questions import NO, YES, Choice, Question, Readable, Score, YesNo
 
 QUESTION_TYPES = {YesNo.kind: "Yes or no", Choice.kind: "Choice", Score.kind: "Score"}
 # System One's names for the two options of a yes-or-no question.
@@ -70,6 +71,18 @@ def read_state(text: str) -> Any:
             where = f"“{error.path[-1]}” in the state" if error.path else "The state"
             raise InvalidRequest((where,), error.reason) from None
         return text
+
+
+def written_state(state: Readable) -> str:
+    """Returns a state as `read_state` takes it."""
+    return state if isinstance(state, str) else json.dumps(state, indent=2, ensure_ascii=False)
+
+
+def plain(readable: object) -> str:
+    """Returns a question's words or an option's meaning as text to show. They may be any JSON."""
+    if readable is None or isinstance(readable, str):
+        return readable or ""
+    return json.dumps(readable, ensure_ascii=False)
 
 
 def _name_and_meaning(line: str) -> tuple[str, str]:

@@ -5,8 +5,8 @@ import keyword
 import re
 import shlex
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,7 +14,7 @@ from agents.named.models import Version
 from decisions.questions import BACKTICKED, PATH, PATH_STEP, Choice, Question, Questions, Score
 
 TEXT, REFERENCE = "Your text goes here.", "case-1042"
-WIDTH = 76
+WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ client = TypeSafeClient(
 reply = client.system_one(
     state={_literal(sample_state(version.questions))},
     questions=questions,
-    extra_headers=HEADERS,
+    extra_headers={_headers(version, indent=4)},
 )
-print(reply.answers)""".replace("=HEADERS,\n)\nprint", f"={_headers(version, indent=4)},\n)\nprint")
+print(reply.answers)"""
 
 
 def _pydantic_ai(version: Version, base_url: str) -> str:
@@ -130,11 +130,11 @@ def _headers(version: Version, *, indent: int) -> str:
     return textwrap.indent(json.dumps(headers, indent=4), " " * indent).lstrip()
 
 
-def _items(values: Any) -> str:
+def _items(values: Iterable[str]) -> str:
     """Returns the inside of a Python list. One that is too long for a line is spread over several."""
     lines = [""]
     for item in map(_literal, values):
-        if lines[-1] and len(lines[-1]) + len(item) > WIDTH - 10:
+        if lines[-1] and len(lines[-1]) + len(item) > WIDTH:
             lines.append("")
         lines[-1] += f"{item}, "
     if len(lines) == 1:

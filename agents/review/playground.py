@@ -10,32 +10,15 @@ from django.http import QueryDict
 
 from agents.ledger.distributions import Distribution
 from agents.models import Agent
+from agents.named.rows import QuestionRow, read_state, written_state
 from agents.review.copies import PLAYGROUND, ask_with_copy, digest_of
 from agents.web.bars import Bars
 from decisions.askers import Cause
 from decisions.models import Call, Outcome
-from decisions.providers.strict_json import InvalidRequest, parse_json
+from decisions.providers.strict_json import InvalidRequest
 from decisions.providers.systemone import parse_request, question_document, read_request
 from decisions.questions import NO, YES, Asked, Choice, Question, Readable, Score, YesNo
 from decisions.routing import route_for
-
-QUESTION_TYPES = {YesNo.kind: "Yes or no", Choice.kind: "Choice", Score.kind: "Score"}
-# System One's names for the two options of a yes-or-no question.
-SIDES = {YES: "true", NO: "false"}
-
-
-@dataclass(frozen=True)
-class QuestionRow:
-    """One question in the form. `options` has one to a line: "name" or "name: meaning", or a score's levels."""
-
-    name: str = ""
-    kind: str = YesNo.kind
-    instructions: str = ""
-    options: str = ""
-
-    @property
-    def blank(self) -> bool:
-        return not (self.instructions.strip() or self.options.strip())
 
 
 @dataclass(frozen=True)
@@ -53,10 +36,10 @@ class FormDraft:
                 continue
             if (name := row.name.strip() or f"q{position}") in questions:
                 raise InvalidRequest((f"The id “{name}”",), "is given twice")
-            questions[name] = _document(row, f"Question {position}")
+            questions[name] = row.document(f"Question {position}")
         if not questions:
             raise InvalidRequest((), "needs at least one question")
-        return read_request({"state": _state(self.state), "questions": questions})
+        return read_request({"state": read_state(self.state), "questions": questions})
 
 
 @dataclass(frozen=True)
@@ -93,8 +76,8 @@ def as_json(asked: Asked) -> JsonDraft:
 
 def as_form(asked: Asked) -> FormDraft | None:
     """Returns the request as a form, or None if that would change it, as it would a topic or a nested meaning."""
-    state = asked.state if isinstance(asked.state, str) else json.dumps(asked.state, indent=2, ensure_ascii=False)
-    draft = FormDraft(state, [_row(name, question) for name, question in asked.questions.items()])
+    state = written_state(asked.state)
+    draft = FormDraft(state, [QuestionRow.of(name, question) for name, question in asked.questions.items()])
     one_line = [cell for row in draft.rows for cell in (row.name, row.instructions)]
     if any("\n" in cell for cell in one_line) or any(mark in "".join([state, *one_line]) for mark in "\r\0"):
         return None
@@ -102,52 +85,6 @@ def as_form(asked: Asked) -> FormDraft | None:
         return draft if as_json(draft.read()) == as_json(asked) else None
     except InvalidRequest:
         return None
-
-
-def _state(text: str) -> Any:
-    """Reads the state as JSON if it is. Text that only starts like JSON, such as "[Urgent] Refund", stays text."""
-    start = text.lstrip()
-    if not start.startswith(("{", "[")):
-        return text
-    try:
-        return parse_json(text)
-    except InvalidRequest as error:
-        if start[1:].lstrip().startswith(('"', "{")):
-            where = f"“{error.path[-1]}” in the state" if error.path else "The state"
-            raise InvalidRequest((where,), error.reason) from None
-        return text
-
-
-def _document(row: QuestionRow, which: str) -> dict[str, Any]:
-    """Returns a row as a System One question. `which` names the row in an error."""
-    lines = [line.strip() for line in row.options.split("\n") if line.strip()]
-    document: dict[str, Any] = {"type": row.kind, "instructions": row.instructions.strip() or None}
-    if not lines and row.kind != YesNo.kind:
-        raise InvalidRequest((which,), "needs its options, one to a line")
-    if row.kind == Score.kind:
-        return document | {"criteria": lines}
-    parts = [(line + " ").partition(": ") for line in lines]
-    options = {option.strip(): meaning.strip() or None for option, _, meaning in parts}
-    if len(options) != len(lines):
-        raise InvalidRequest((which,), "has the same option twice")
-    if row.kind != YesNo.kind:
-        return document | {"criteria": options}
-    if {option.lower() for option in options} - SIDES.keys():
-        raise InvalidRequest((which,), "has options other than yes and no; make it a choice")
-    if not (document["instructions"] or any(options.values())):
-        raise InvalidRequest((which,), "has options, but asks nothing")
-    return document | {"criteria": {SIDES[option.lower()]: meaning for option, meaning in options.items()}}
-
-
-def _row(name: str, question: Question) -> QuestionRow:
-    match question:
-        case Score():
-            lines = list(map(str, question.levels))
-        case Choice():
-            lines = [f"{option}: {meaning}" if meaning else option for option, meaning in question.options.items()]
-        case YesNo():
-            lines = [f"{side}: {meaning}" for side, meaning in ((YES, question.yes), (NO, question.no)) if meaning]
-    return QuestionRow(name, question.kind, str(question.instructions or ""), "\n".join(lines))
 
 
 @dataclass(frozen=True)

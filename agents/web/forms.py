@@ -12,10 +12,12 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import Truncator
 
 from agents.models import Agent
 
 SNAPSHOT = "snapshot"
+LONGEST_QUOTED = 600
 
 
 class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -45,6 +47,10 @@ class EditForm(forms.BaseForm):
     def unshown_values(self) -> dict[str, str]:
         """Returns stored values that no field shows, such as a sealed key, for `changed_since_drawn` to watch."""
         return {}
+
+    def added_by_the_page(self, name: str) -> bool:
+        """Whether a field is one that the page's own script added, so that nothing is stored for it yet."""
+        return False
 
     def changed_since_drawn(self, name: str) -> bool:
         """Whether someone has changed a field's stored value, or an unshown one, since the page was drawn."""
@@ -78,7 +84,7 @@ class EditForm(forms.BaseForm):
         clashes = []
         for name, field in self.fields.items():
             posted, stored = _digest(field, self[name].data), _digest(field, self[name].initial)
-            if field.disabled or posted == stored:
+            if field.disabled or posted == stored or self.added_by_the_page(name):
                 continue
             # A field that the page did not have yet counts as left alone.
             if drawn.get(name, posted) == posted:
@@ -96,7 +102,8 @@ class EditForm(forms.BaseForm):
         if isinstance(field, forms.BooleanField):
             return "on" if self[name].initial else "off"
         labels = {str(option): label for option, label in getattr(field, "choices", [])}
-        return f"“{labels.get(value, value)}”" if value or value in labels else "blank"
+        words = Truncator(labels.get(value, value)).chars(LONGEST_QUOTED)
+        return f"“{words}”" if value or value in labels else "blank"
 
 
 def _normalised(field: forms.Field, value: Any) -> str:

@@ -87,6 +87,7 @@ TABLE = {
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
         GET /finders/new/; POST /finders/new/; POST /finders/try/; GET /finders/actions/edit/
         POST /finders/actions/edit/; POST /finders/actions/delete/; POST /api/finders; PATCH /api/finders/actions
+        GET /decisions/new/
     """,
     "administrator": """
         POST /settings/models/; POST /settings/models/preview/; POST /settings/models/test/; POST /settings/agents/
@@ -102,6 +103,7 @@ TABLE = {
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
         GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
+        GET {named}/versions/
     """,
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
@@ -113,9 +115,12 @@ TABLE = {
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
         POST {api}/heartbeat
-        PUT {named_api}; DELETE {named_api}
+        PUT {named_api}; POST {named_api}/ask; DELETE {named_api}
+        GET {named}/edit/; POST {named}/edit/; POST {named}/try/; POST {named}/token/
+        POST {named}/versions/1/restore/; POST {named}/delete/
     """,
     "operate in review": """
+        POST /decisions/new/
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
     """,
@@ -176,7 +181,8 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
     chat.members.add(person, in_the_room or person)
     message = chat.messages.create(kind="said", author="Ann", text=PRIVATE)
     verdict = run.statements.get().verdict
-    decision = make_decision(agent)
+    make_decision(agent)
+    decision = make_decision(agent, thresholds={"queue": 0.9})
     return {
         "api": f"/api/agents/{agent.slug}",
         "slug": agent.slug,
@@ -300,7 +306,11 @@ def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent
             "/api/openapi.json",
         ):
             status = client.generic(method, template.format(**world), "{}", "application/json").status_code
-            assert (status in (401, 403)) is ("/v1/" not in template), (method, template, status)
+            assert (status in (401, 403)) is not bool(re.search("/v1/|/ask$|/outcomes$", template)), (
+                method,
+                template,
+                status,
+            )
     assert client.get("/api/agents/assistant/v1/models").status_code in (403, 404)
 
 

@@ -11,9 +11,12 @@ from django.urls import reverse
 from agents.access import Need, SignedInRequest, active_agent_for, agents_for
 from agents.ledger.bodies import read_body, recover
 from agents.ledger.distributions import distributions_of
+from agents.ledger.names import version_of
+from agents.named.rows import QUESTION_TYPES, QuestionRow
+from agents.named.views.editing import new_decision_page
 from agents.review import playground
 from agents.review.borrowing import borrows_from, lender_of
-from agents.review.playground import Draft, FormDraft, QuestionRow, ask_draft, reordered, shift_between
+from agents.review.playground import Draft, FormDraft, ask_draft, reordered, shift_between
 from agents.review.views.scope import checked, id_field
 from decisions.database import wait_for
 from decisions.errors import DecisionError
@@ -51,6 +54,8 @@ def _submit(request: SignedInRequest, shown: dict[str, Any]) -> HttpResponse:
         return _page(request, draft, shown, problem=str(error))
     if action == "json":
         return _page(request, playground.as_json(asked), shown)
+    if action == "save":
+        return _save_as_a_decision(request, asked, shown.get("opened"))
     if action == "form":
         form = playground.as_form(asked)
         return _page(request, form or draft, shown, too_rich_for_the_form=form is None)
@@ -60,6 +65,15 @@ def _submit(request: SignedInRequest, shown: dict[str, Any]) -> HttpResponse:
         return _page(request, draft, shown, problem=str(error), failed_call=error.call_id, answers=None)
     query = dict(zip(("call", "reordered"), (call.pk for call in calls), strict=False))
     return redirect(reverse("playground", query=query, fragment="answers"))
+
+
+def _save_as_a_decision(request: SignedInRequest, asked: Asked, opened: Call | None) -> HttpResponse:
+    """Opens the form of a new decision with these questions, and with the rest of the one that `opened` asked."""
+    initial: dict[str, Any] = {"agent": active_agent_for(request.user, request.POST.get("agent", "")).slug}
+    if version := version_of(opened) if opened else None:
+        initial |= {"name": version.decision.name, "read_start": version.read_start}
+    thresholds = {name: at for name, at in (version.thresholds if version else {}).items() if name in asked.questions}
+    return new_decision_page(request, asked.questions, thresholds=thresholds, initial=initial)
 
 
 def _ask(
@@ -95,7 +109,7 @@ def _answers(request: SignedInRequest, call: Call, asked: Asked, second: Call | 
 
 def _page(request: SignedInRequest, draft: Draft, shown: dict[str, Any], **context: Any) -> HttpResponse:
     agents = agents_for(request.user, Need.OPERATE).filter(archived=False)
-    context |= {"agents": agents, "kinds": playground.QUESTION_TYPES, "draft": draft}
+    context |= {"agents": agents, "kinds": QUESTION_TYPES, "draft": draft}
     return render(request, "review/playground.html", shown | context)
 
 
