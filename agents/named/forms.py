@@ -127,7 +127,7 @@ class RowsForm(DefinitionForm):
     def _add_questions(self, questions: Questions, thresholds: Mapping[str, float]) -> None:
         for number, (name, question) in enumerate(questions.items(), 1):
             row = asdict(QuestionRow.of(name, question)) | {"threshold": thresholds.get(name)}
-            self.initial |= {f"{part}-{number}": value for part, value in row.items()}
+            self.initial.update({f"{part}-{number}": value for part, value in row.items()})
         posted = {int(found[1]) for key in self.data if (found := ROW_FIELD.fullmatch(key))}
         stored = set(range(1, len(questions) + 1)) if self.version or not self.is_bound else set()
         self.numbers = sorted(posted | stored)
@@ -148,7 +148,7 @@ class RowsForm(DefinitionForm):
 
     def _read_questions(self) -> tuple[Questions, dict[str, float]]:
         questions: dict[str, Question] = {}
-        thresholds = {}
+        thresholds: dict[str, float] = {}
         for number in self.numbers:
             *cells, threshold = (self.cleaned_data[f"{part}-{number}"] for part in ROW_PARTS)
             row = QuestionRow(**dict(zip(ROW_PARTS, cells, strict=False)))

@@ -49,7 +49,10 @@ def test_each_change_is_a_logged_version_and_a_repeat_is_none(api, assistant):
         ({"questions": {}}, ["questions"]),
         ({"questions": {"queue": QUEUE | {"criteria": []}}}, ["questions", "queue", "criteria"]),
         ({"questions": {"queue": QUEUE | {"criteria": {"sales ": None}}}}, ["questions", "queue", "criteria"]),
-        ({"questions": {"q": QUEUE | {"criteria": dict.fromkeys(map(str, range(256)))}}}, ["questions", "q", "criteria"]),
+        (
+            {"questions": {"q": QUEUE | {"criteria": dict.fromkeys(map(str, range(256)))}}},
+            ["questions", "q", "criteria"],
+        ),
         ({"questions": {"": QUEUE}}, ["questions", ""]),
         ({"thresholds": {"team": 0.9}}, ["thresholds", "team"]),
         ({"thresholds": {"queue": 90}}, ["thresholds", "queue"]),
