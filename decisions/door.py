@@ -14,7 +14,7 @@ from decisions.errors import AuditError, CallFailed, DecisionError, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
 from decisions.routing import Route, forget_builtin_server, route_for
-from decisions.shortening import room_on, start_that_fits
+from decisions.shortening import start_that_fits
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,9 @@ async def decide(
     route = route.patient() if patient else route
     route = route if deadline is None else route.within(deadline)
 
-    request = whole = encode_for(route, state, questions)
-    if read_start and len(request) > room_on(route):
-        request = encode_for(route, await asyncio.to_thread(start_that_fits, route, state, questions), questions)
-    call = await ledger.open_call(who, route, request, questions, shortened=len(request) < len(whole))
+    sent = await start_that_fits(route, state, questions) if read_start else state
+    request = encode_for(route, sent, questions)
+    call = await ledger.open_call(who, route, request, questions, shortened=sent is not state)
     try:
         if call.outcome == Outcome.REFUSED:
             raise CallFailed(ErrorKind(call.error_kind), call.error)

@@ -1,5 +1,6 @@
 """Cuts a state that is too long for its route down to its start."""
 
+import asyncio
 from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
@@ -12,22 +13,20 @@ from decisions.routing import Route
 MOST_BYTES = 64 * 1024
 
 
-def room_on(route: Route) -> int:
-    """Returns the most bytes that a request may have before its state is cut."""
-    return min(route.limits.request_bytes, MOST_BYTES)
-
-
-def start_that_fits(route: Route, state: Readable, questions: Questions) -> Readable:
+async def start_that_fits(route: Route, state: Readable, questions: Questions) -> Readable:
     """
     Returns as much of the state as fits a request on the route. Every text and list in it is cut to the same greatest
-    length, so that a short field is kept whole wherever it stands. A state that no cut would help is returned as it is.
+    length, so that a short field is kept whole wherever it stands. If it fits, or no cut would help, the very same
+    state is returned.
     """
-    room = room_on(route)
+    room = min(route.limits.request_bytes, MOST_BYTES)
+    if len(encode_for(route, state, questions)) <= room:
+        return state
 
     def request_bytes(length: int) -> int:
         return len(encode_for(route, _cut(state, length), questions))
 
-    longest = bisect_right(range(1, room + 1), room, key=request_bytes)
+    longest = await asyncio.to_thread(bisect_right, range(1, room + 1), room, key=request_bytes)
     return _cut(state, longest) if longest else state
 
 

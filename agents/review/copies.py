@@ -1,11 +1,13 @@
 """Sends a recorded call's text again, for a replay or the playground, and keeps the copy no longer than it."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Exists, OuterRef
 
 from agents.ledger.bodies import recover
+from agents.ledger.names import version_of
 from agents.review.models import Copy
 from decisions.askers import Asker, Cause
 from decisions.attempt import encode_for
@@ -15,6 +17,7 @@ from decisions.maintenance import remove_bodies
 from decisions.models import Call, CallBody
 from decisions.questions import Asked
 from decisions.routing import Route
+from decisions.shortening import start_that_fits
 
 REPLAY, PLAYGROUND = "replay", "playground"
 
@@ -29,6 +32,10 @@ async def ask_with_copy(
     asker: Asker, asked: Asked, *, copy_of: Call | None, purpose: str, cause: Cause, route: Route, foreign_names: bool
 ) -> Call:
     """Makes a call, first recording that it is a copy if its text was taken from another call (`copy_of`)."""
+    version = await in_db_thread(version_of)(copy_of) if copy_of else None
+    if read_start := bool(version and version.read_start):
+        # Cut here, so that the copy is recorded under the digest of what is sent.
+        asked = replace(asked, state=await start_that_fits(route, asked.state, asked.questions))
     if copy_of:
         await in_db_thread(Copy.objects.create)(
             original=copy_of, cause_kind=cause.kind, cause_id=cause.id, request_sha256=digest_of(route, asked)
@@ -42,6 +49,7 @@ async def ask_with_copy(
             cause=cause,
             route=route,
             foreign_names=foreign_names,
+            read_start=read_start,
         )
         return decision.call
     finally:

@@ -123,6 +123,8 @@ class Sample:
             "mood": {"type": "score", "instructions": "How cross are they?", "criteria": ["calm", "cross"]},
         }
         self.ada.api("POST", f"{FINDER}/v1/systemone", {"model": MODEL, "state": "Refund me.", "questions": questions})
+        self.ada.api("PUT", f"{FINDER}/decisions/tickets", {"questions": questions, "thresholds": {"queue": 0.9}})
+        self.ada.api("POST", f"{FINDER}/decisions/tickets/ask", {"state": "Refund me.", "reference": "ticket-1"})
 
     def make_conversations(self):
         room = self.room = self.start_conversation("room")

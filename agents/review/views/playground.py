@@ -119,4 +119,7 @@ def _visible(request: SignedInRequest, pk: int) -> Call:
 
 def _read(request: SignedInRequest, call: Call) -> Asked | None:
     body = read_body(call, by=request.user, through="the playground")
-    return recover(call, bytes(body.request)) if body else None
+    asked = recover(call, bytes(body.request)) if body else None
+    # A text classifier's request has no ids or option names, which a named decision's version can supply.
+    version = None if call.native else version_of(call)
+    return replace(asked, questions=version.questions) if asked and version else asked

@@ -10,7 +10,7 @@ from decisions.questions import Score, YesNo
 from tests.agents.ledger.calls import LEDGER
 from tests.agents.ledger.test_names import text_at
 from tests.decisions.test_classifier import completion
-from tests.support.cast import ApiClient
+from tests.support.cast import ApiClient, signed_in
 from tests.support.named import QUEUES, TICKET_QUESTIONS, make_decision
 from tests.support.provider import MODEL
 
@@ -194,3 +194,13 @@ def test_a_model_may_cut_the_text_only_if_the_decision_says_so(app, assistant, d
     decision_model.will_send({"answers": {"urgent": {"type": "noul", "noul": 0.9}}, "usage": {"truncated": True}})
     assert app.post(ASK, {"state": "Long"}).status_code == status
     assert Call.objects.get().shortened is read_start
+
+
+def test_a_copy_of_a_shortened_call_is_read_from_its_start_too(app, assistant, decision_model, operator):
+    make_decision(assistant, questions={"urgent": YesNo("Is it urgent?")}, read_start=True)
+    original = app.post(ASK, {"state": "It crashes whenever I open it. " * 5000}).json()["call_id"]
+    longer = {"state": decision_model.posts[0].json["state"], "questions": {"q": QUEUE}}
+    signed_in(operator).post(f"/playground/?call={original}", {"json": json.dumps(longer), "agent": "assistant"})
+    assert Call.objects.get(purpose="playground").outcome == "answered"
+    remove_bodies(Call.objects.filter(pk=original))
+    assert not CallBody.objects.exists()
