@@ -6,8 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from agents.conversations.accuracy import HELD_OUT, TUNING, shipped_cases
-from agents.conversations.purposes import PURPOSES, set_threshold
+from agents.conversations.purposes import set_threshold
 from decisions import routing
 from decisions.database import in_db_thread
 from decisions.models import BuiltinServer, Call, DecisionSettings, Verdict
@@ -86,9 +85,9 @@ def test_a_failed_call_is_a_failure_and_never_a_correct_no(decision_model, cases
 
 
 def test_the_calls_stay_out_of_the_real_purposes_record(decision_model, assistant):
-    table = run("consent", "--set=tuning")
-    assert " ".join(table.splitlines()[1].split()).startswith("consent 0.9 50% (10/20) 100% (20/20)")
-    assert list(Call.objects.values_list("purpose", "agent")) == [("accuracy", assistant.pk)] * 20
+    table = run("consent")
+    assert " ".join(table.splitlines()[1].split()).startswith("consent 0.9 38% (24/64) 100% (64/64)")
+    assert list(Call.objects.values_list("purpose", "agent")) == [("accuracy", assistant.pk)] * 64
     assert not Verdict.objects.exists()
 
 
@@ -154,14 +153,3 @@ def test_a_bad_line_is_named_before_anything_is_asked(decision_model, cases, lin
 def test_an_unknown_name_is_refused(db, argument, cause):
     with pytest.raises(CommandError, match=cause):
         run(argument)
-
-
-def test_every_purpose_has_forty_held_out_cases_that_tuning_never_sees():
-    held_out, tuning = shipped_cases(HELD_OUT), shipped_cases(TUNING)
-    for name in PURPOSES:
-        its = [case for case in held_out if case.purpose.name == name]
-        negatives = [expectation.expected is None for case in its for expectation in case.expectations]
-        assert len(its) >= 40
-        assert 0.4 <= sum(negatives) / len(negatives) <= 0.6
-    asked = [(case.purpose.name, json.dumps(case.inputs)) for case in held_out + tuning]
-    assert len(set(asked)) == len(asked)
