@@ -34,6 +34,7 @@ class _Line(BaseModel):
     purpose: str
     inputs: dict[str, Any]
     expected: Any
+    option: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Case:
-    """One line of a file: what to ask, and what should come of it."""
+    """One line of a file: what to ask, and what should come of it. `option` is a negative's right option, if given."""
 
     purpose: Purpose
     line: int
@@ -54,6 +55,7 @@ class Case:
     state: dict[str, Any]
     questions: Questions
     expectations: list[Expectation]
+    option: str | None = None
 
 
 def shipped_cases(set_name: str) -> list[Case]:
@@ -89,7 +91,7 @@ def _case(number: int, line: _Line) -> Case:
     if not questions:
         raise ValueError("The inputs leave nothing to ask.")
     expect = _each_item if purpose.itemised else _as_a_whole
-    return Case(purpose, number, line.inputs, state, questions, expect(purpose, questions, line.expected))
+    return Case(purpose, number, line.inputs, state, questions, expect(purpose, questions, line.expected), line.option)
 
 
 def _each_item(purpose: Purpose, questions: Questions, expected: object) -> list[Expectation]:

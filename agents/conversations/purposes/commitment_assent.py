@@ -24,4 +24,5 @@ PURPOSE = Purpose(
     cautious_path="stayed proposed",
     actions={ACCEPTS: "opened the commitment", DECLINES: "dropped the proposal"},
     prompt=prompt,
+    sample={"proposal": "Book a room", "reply": "Please do."},
 )

@@ -16,5 +16,6 @@ PURPOSE = Purpose(
     cautious_path="stayed open",
     actions={YES: "completed the commitment"},
     prompt=prompt,
+    sample={"commitment": "Book a room", "evidence": "Room 2 is booked."},
     background=True,
 )

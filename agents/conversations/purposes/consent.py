@@ -17,4 +17,5 @@ PURPOSE = Purpose(
     cautious_path="permission not granted",
     actions={YES: "shared the memory"},
     prompt=prompt,
+    sample={"request": "May I share this?", "reply": "You may."},
 )

@@ -19,6 +19,8 @@ PURPOSE = Purpose(
     cautious_path="left out",
     actions={YES: "taken into the dream"},
     prompt=prompt,
+    sample={"items": {"item": "We meet on Mondays."}},
+    any_wording=True,
     itemised=True,
     background=True,
 )

@@ -22,4 +22,6 @@ PURPOSE = Purpose(
     cautious_path="stayed silent",
     actions={YES: "took the turn"},
     prompt=prompt,
+    sample={"message": "What time is it?", "agent": "Assistant"},
+    any_wording=True,
 )

@@ -15,4 +15,5 @@ PURPOSE = Purpose(
     cautious_path="kept waiting",
     actions={YES: "resumed the commitment"},
     prompt=prompt,
+    sample={"question": "Which room?", "reply": "Room 2."},
 )

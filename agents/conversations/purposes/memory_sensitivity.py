@@ -23,4 +23,5 @@ PURPOSE = Purpose(
     cautious_path="kept private",
     actions={SHAREABLE: "made shareable"},
     prompt=prompt,
+    sample={"memory": "We meet on Mondays."},
 )

@@ -17,5 +17,6 @@ PURPOSE = Purpose(
     cautious_path="kept the primary model",
     actions={SIMPLE: "chose the fast model"},
     prompt=prompt,
+    sample={"message": "What time is it?"},
     native_only=True,
 )

@@ -26,5 +26,6 @@ PURPOSE = Purpose(
     cautious_path="marked it with a plain tick",
     actions={topic: f"marked it with {emoji}" for topic, emoji in EMOJI.items()},
     prompt=prompt,
+    sample={"commitment": "Book a room"},
     background=True,
 )

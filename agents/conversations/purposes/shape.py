@@ -1,7 +1,7 @@
 """Defines `Purpose`, which each of the twelve decisions is an instance of."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from agents.documents import clip, estimate_tokens
@@ -23,6 +23,9 @@ class Purpose:
     an action, each with words for it; `cautious_path` says what happens otherwise. An `itemised` purpose asks one
     question for each item, under the item's id, and acts on each alone; any other acts only when all its questions
     agree to. A `background` purpose gets the long deadline, and a `native_only` one refuses a text classifier.
+
+    `sample` holds inputs for `prompt`, and the questions that they give are the ones that lessons are filed under. Set
+    `any_wording` if the questions' wording varies with the inputs, and `any_options` if their options do.
     """
 
     name: str
@@ -35,6 +38,19 @@ class Purpose:
     itemised: bool = False
     background: bool = False
     native_only: bool = False
+    sample: Mapping[str, Any] = field(default_factory=dict)
+    any_wording: bool = False
+    any_options: bool = False
+
+    @property
+    def standard_questions(self) -> Questions:
+        """The questions that can be taught, by name. A purpose with no `sample` has none."""
+        return self.prompt(**self.sample)[1] if self.sample else {}
+
+    def taught_as(self, question: str) -> str:
+        """Returns the standard question whose lesson answers this one. If there is only one, every item shares it."""
+        names = list(self.standard_questions)
+        return names[0] if len(names) == 1 else question
 
     @property
     def native_for(self) -> str:

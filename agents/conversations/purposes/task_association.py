@@ -18,4 +18,6 @@ PURPOSE = Purpose(
     cautious_path="left it unattached",
     actions={ANY: "attached it to the commitment"},
     prompt=prompt,
+    sample={"message": "Is the room booked?", "commitments": {"c1": "Book a room"}},
+    any_options=True,
 )

@@ -19,4 +19,5 @@ PURPOSE = Purpose(
     cautious_path="treated it as an ordinary turn",
     actions={YES: "captured a commitment"},
     prompt=prompt,
+    sample={"message": "Book a room."},
 )

@@ -24,5 +24,6 @@ PURPOSE = Purpose(
     cautious_path="offered",
     actions={NO: "withheld"},
     prompt=prompt,
+    sample={"message": "What time is it?"},
     itemised=True,
 )
