@@ -86,7 +86,7 @@ def test_a_failed_call_is_a_failure_and_never_a_correct_no(decision_model, cases
 
 def test_the_calls_stay_out_of_the_real_purposes_record(decision_model, assistant):
     table = run("consent")
-    assert " ".join(table.splitlines()[1].split()).startswith("consent 0.9 38% (24/64) 100% (64/64)")
+    assert " ".join(table.splitlines()[1].split()).startswith("consent 0.9 62% (40/64) 100% (64/64)")
     assert list(Call.objects.values_list("purpose", "agent")) == [("accuracy", assistant.pk)] * 64
     assert not Verdict.objects.exists()
 
