@@ -5,6 +5,9 @@ MAX_OPTIONS = 255
 MAX_LEVELS = 10
 MAX_REQUEST_BYTES = 256 * 1024
 MAX_TOKENS = 512
+# A request for features or embeddings.
+MAX_BATCH = 64
+MAX_BATCH_BYTES = 8 * 1024 * 1024
 # Up to this many options are read together in one pass; more take a pass each.
 MAX_LETTERED = 4
 # A choice with more options than this is narrowed to this many by the screen.

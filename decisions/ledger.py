@@ -146,6 +146,7 @@ async def close_call(
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "passes": usage.passes,
+        "lessons": sorted({answer.lesson for answer in attempt.answers.values() if answer.lesson}),
         "cost": spending.cost_of(route, usage),
         "reserved": Decimal(0) if attempt.turned_away else call.reserved,
         "response_sha256": "" if attempt.body is None else hashlib.sha256(attempt.body).hexdigest(),
@@ -172,14 +173,14 @@ def stored_answers(questions: Questions, answers: Answers, *, by_position: bool)
         question = questions[name]
         hidden = by_position and isinstance(question, Choice)
         names = {option: f"#{n}" if hidden else option for n, option in enumerate(question.option_names, 1)}
-        marks = {"screened": answer.screened, "cached": answer.cached}
+        marks = {"screened": answer.screened, "cached": answer.cached, "lesson": answer.lesson}
         stored.append(
             {
                 "id": f"#{position}" if by_position else name,
                 "type": question.kind,
                 "choice": None if answer.choice is None else names[answer.choice],
                 "probabilities": [[names[option], p] for option, p in answer.probabilities.items()],
-                **{mark: True for mark, present in marks.items() if present},
+                **{mark: value for mark, value in marks.items() if value},
             }
         )
     return stored
@@ -191,7 +192,8 @@ def recorded_answers(call: Call) -> dict[str, Answer]:
 
 
 def _answer(stored: dict[str, Any]) -> Answer:
-    return Answer(stored["choice"], dict(stored["probabilities"]), "screened" in stored, "cached" in stored)
+    marks = {mark: stored[mark] for mark in ("screened", "cached", "lesson") if mark in stored}
+    return Answer(stored["choice"], dict(stored["probabilities"]), **marks)
 
 
 def _verdict(stored: dict[str, Any], threshold: float) -> dict[str, Any]:

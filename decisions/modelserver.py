@@ -13,8 +13,9 @@ from django.db.models.functions import Now
 
 from decisions.builtin.progress import Progress, ProgressDisplay
 from decisions.builtin.service import Service, Status
-from decisions.builtin.store import is_prepared
-from decisions.models import BuiltinServer, DecisionSettings
+from decisions.builtin.store import Identity, is_downloaded
+from decisions.database import in_db_thread
+from decisions.models import BuiltinServer, DecisionSettings, StoredLesson
 from decisions.routing import TURNED_OFF_BECAUSE
 
 logger = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class AnnouncedModel:
     """A context manager that loads the model in one thread and keeps its `BuiltinServer` row current in another."""
 
     def __init__(self, source: str, url: str, terminal: ProgressDisplay) -> None:
-        self.service = Service(source, self._show)
+        self.service = Service(source, self._show, load_lesson=in_db_thread(StoredLesson.content_of))
         self._source, self._url, self._terminal = source, url, terminal
         self._shown: Status | None = None
         self._changed = threading.Event()
@@ -67,7 +68,7 @@ class AnnouncedModel:
                 self._stopped.wait(SECONDS_BETWEEN_BEATS_WHILE_LOADING)
 
     def _may_load(self) -> bool:
-        if is_prepared(self._source):
+        if is_downloaded(self._source):
             return True
         with _surviving_outage():
             if DecisionSettings.load().uses_builtin:
@@ -88,7 +89,8 @@ class AnnouncedModel:
 
     def _announce(self, status: Status) -> None:
         model = "" if self._source == OFF else self.service.name
-        fields = {**asdict(status), "model": model, "seen_at": Now()}
+        identity = self.service.model.identity if self.service.model else Identity()
+        fields = {**asdict(status), **asdict(identity), "model": model, "seen_at": Now()}
         if not BuiltinServer.objects.filter(url=self._url).update(**fields):
             BuiltinServer.objects.filter(seen_at__lt=Now() - FORGOTTEN_AFTER).delete()
             BuiltinServer.objects.create(url=self._url, **fields)

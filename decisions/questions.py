@@ -1,9 +1,14 @@
-"""Typed questions about a state, and their answers. Plain Python, so that the thinker can use them."""
+"""
+Typed questions about a state, and their answers. Plain Python, so that the thinker can use them.
+
+Any question may name a `lesson` by its digest: what the built-in model has learnt about that question from labelled
+examples. No other model is sent it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 # System One allows a string, an object or an array wherever a model reads something.
 Readable = str | Mapping[str, Any] | Sequence[Any]
@@ -26,6 +31,7 @@ class Choice:
     kind: ClassVar[str] = "choice"
     instructions: Readable | None
     options: Mapping[str, Readable | None]
+    lesson: str = ""
 
     @property
     def option_names(self) -> tuple[str, ...]:
@@ -48,6 +54,7 @@ class YesNo:
     no: Readable | None = None
     topic: str = ""
     topic_part: str = ""
+    lesson: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ class Score:
     kind: ClassVar[str] = "score"
     instructions: Readable | None
     levels: Sequence[Readable]
+    lesson: str = ""
 
     @property
     def option_names(self) -> tuple[str, ...]:
@@ -82,13 +90,20 @@ class Answer:
 
     `probabilities` is in the order the options were sent. A decision model gives one for every option, and a text
     classifier only what its provider reported, which may be nothing. The built-in model marks an answer as `screened`
-    when the topic alone settled it, and as `cached` when it had given it before.
+    when the topic alone settled it, and as `cached` when it had given it before. `lesson` is the digest of the lesson
+    that answered. It is blank if the question named none, or one that is missing or stale.
     """
 
     choice: str | None
     probabilities: Mapping[str, float]
     screened: bool = False
     cached: bool = False
+    lesson: str = ""
+
+    @classmethod
+    def likeliest(cls, probabilities: Mapping[str, float], **marks: Any) -> Self:
+        """Returns the answer that chooses the likeliest option, and of equals the first."""
+        return cls(max(probabilities, key=probabilities.__getitem__), probabilities, **marks)
 
     @property
     def probability(self) -> float | None:

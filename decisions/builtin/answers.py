@@ -1,26 +1,31 @@
-"""Answers a System One request with the reader and the screen, which this package's docstring introduces."""
+"""Replies to the model server's requests: for answers, with or without lessons, for features, and for embeddings."""
 
 import asyncio
-import math
-import re
-from collections.abc import Sequence
+import hashlib
 from typing import Any
 
-from decisions.builtin import prompts
-from decisions.builtin.model import Model, ModelUse
-from decisions.builtin.parts import Excerpt, State, flatten
-from decisions.builtin_limits import MAX_LETTERED, SHORTLIST
-from decisions.providers.systemone import SystemOneRequest, answer_document
-from decisions.questions import NO, YES, Answer, Choice, Question, Score, YesNo
+import numpy as np
+from pydantic import BaseModel
 
-NEAR_TOPIC = 0.25
-MAX_TOPIC_SENTENCES = 8
-BETWEEN_SENTENCES = re.compile(r"(?<=[.?!;]) ")
-# The screen was trained on short texts, and one sentence about the topic is lost in a long one.
-MAX_SCREENED_TOKENS = 256
-# The most probability that the screen gives: to a text far from its topic, or to all the options it left out.
-SCREENED_PROBABILITY = 0.02
-COSINE_SHARPNESS = 10
+from decisions.builtin.features import Features, pack
+from decisions.builtin.model import Model, ModelUse
+from decisions.builtin.parts import State, flatten
+from decisions.builtin.schema import EmbeddingsRequest, FeaturesRequest
+from decisions.builtin.untaught import answer_untaught, single_prompt
+from decisions.providers.systemone import SystemOneRequest, answer_document
+from decisions.questions import Answer, Question
+
+LEAST_PROBABILITY = 1e-9
+
+
+async def reply_to(model: Model, request: BaseModel) -> dict[str, Any]:
+    match request:
+        case FeaturesRequest():
+            return await features(model, request)
+        case EmbeddingsRequest():
+            return await embeddings(model, request)
+    assert isinstance(request, SystemOneRequest)
+    return await answer(model, request)
 
 
 async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
@@ -29,102 +34,66 @@ async def answer(model: Model, request: SystemOneRequest) -> dict[str, Any]:
         use = ModelUse(model, tasks)
         pending = {}
         for name, question in request.asked().questions.items():
-            pending[name] = tasks.create_task(_answer(use, state, question))
+            pending[name] = tasks.create_task(_answer(model, use, state, question))
             await asyncio.sleep(0)  # Other callers get in between the questions of a large request.
     answers = {name: task.result() for name, task in pending.items()}
-    return {"model": model.name, "answers": answers, "usage": use.usage()}
+    lessons = {document["lesson"] for document in answers.values() if "lesson" in document}
+    return {"model": _served_name(model.name, lessons), "answers": answers, "usage": use.usage()}
 
 
-async def _answer(use: ModelUse, state: State, question: Question) -> dict[str, Any]:
+async def features(model: Model, request: FeaturesRequest) -> dict[str, Any]:
+    async with asyncio.TaskGroup() as tasks:
+        pending = []
+        for asked in (each.asked() for each in request.requests):
+            for question in asked.questions.values():
+                use = ModelUse(model, tasks, background=True)
+                work = _features(use, State(asked.state), question, untaught=request.untaught, hidden=request.hidden)
+                pending.append(tasks.create_task(work))
+                await asyncio.sleep(0)
+    return {"features": [task.result()[0].to_json() for task in pending]}
+
+
+async def embeddings(model: Model, request: EmbeddingsRequest) -> dict[str, Any]:
+    async with asyncio.TaskGroup() as tasks:
+        embedded = await ModelUse(model, tasks, background=True).embed(*map(flatten, request.texts))
+    return {"embeddings": [pack(embedding.vector) for embedding in embedded]}
+
+
+async def _answer(model: Model, use: ModelUse, state: State, question: Question) -> dict[str, Any]:
+    """Answers by the question's lesson. Without one that holds, the model answers as it is, and names no lesson."""
+    lesson = await model.lessons.get(question.lesson) if question.lesson else None
+    if lesson is None or lesson.why_stale(question, model.identity):
+        found, left_out = await answer_untaught(use, state, question)
+        return answer_document(question, found) | ({"screened_options": left_out} if left_out else {})
+    computed, cached = await _features(
+        use, state, question, untaught=lesson.uses_untaught, hidden=lesson.kind == "hidden"
+    )
+    probabilities = lesson.probabilities(computed, question.option_names)
+    return answer_document(question, Answer.likeliest(probabilities, cached=cached, lesson=question.lesson))
+
+
+async def _features(
+    use: ModelUse, state: State, question: Question, *, untaught: bool, hidden: bool
+) -> tuple[Features, bool]:
+    """Returns the features, and whether they took passes and the cache gave them all."""
     excerpt = state.excerpt_for(question.instructions)
-    left_out: dict[str, float] = {}
-    match question:
-        case YesNo():
-            screened_text = state.part(question.topic_part) if question.topic_part else excerpt.texts[0]
-            ruled_out = await _screen(use, screened_text or "", question.topic)
-            found = ruled_out or await _read_yes_or_no(use, excerpt, question)
-        case Choice():
-            texts = {name: flatten(description) or flatten(name) for name, description in question.options.items()}
-            left_out = await _left_out(use, excerpt, texts)
-            found = await _read_choice(use, excerpt, texts, left_out)
-        case Score():
-            weights, cached = await _weigh(use, excerpt, [flatten(level) for level in question.levels])
-            found = _likeliest(dict(zip(question.option_names, weights, strict=True)), cached=cached)
-    return answer_document(question, found) | ({"screened_options": list(left_out)} if left_out else {})
+    (embedding,) = await use.embed(flatten(" ".join(excerpt.texts)))
+    use.truncated |= embedding.truncated
+    logarithms = hidden_state = None
+    cached = untaught or hidden
+    if untaught:
+        found, _ = await answer_untaught(use, state, question)
+        logarithms = np.log(np.maximum(list(found.probabilities.values()), LEAST_PROBABILITY)).astype(np.float32)
+        cached = found.cached
+    if hidden:
+        (reading,), was_cached = await use.read(single_prompt(excerpt, question))
+        hidden_state, cached = reading.hidden, cached and was_cached
+    return Features(embedding.vector, logarithms, hidden_state, embedding.seconds, use.seconds_a_pass()), cached
 
 
-async def _screen(use: ModelUse, text: str, topic: str) -> Answer | None:
-    """Answers "no" without a pass of the reader for a short text that is far from the topic, and else gives None."""
-    if not (topic := flatten(topic)):
-        return None
-    embedded, *sentences = await use.embed(text, *BETWEEN_SENTENCES.split(topic, MAX_TOPIC_SENTENCES - 1))
-    cosine = max(map(embedded.cosine, sentences))
-    if cosine >= NEAR_TOPIC or embedded.tokens > MAX_SCREENED_TOKENS:
-        return None
-    return _yes_or_no(SCREENED_PROBABILITY * math.exp(COSINE_SHARPNESS * (cosine - NEAR_TOPIC)), screened=True)
-
-
-async def _read_yes_or_no(use: ModelUse, excerpt: Excerpt, question: YesNo) -> Answer:
-    """Has the reader answer a yes/no question, from its instructions, its criteria or both."""
-    true, false = flatten(question.yes), flatten(question.no)
-    if true and false and not excerpt.question:
-        (yes, _), cached = await _weigh(use, excerpt, [true, false])
-        return _yes_or_no(yes, cached=cached)
-    if excerpt.question:
-        prompt, sign = prompts.with_criteria(excerpt.passage, excerpt.question, true, false), 1
-    else:
-        prompt, sign = prompts.holds(excerpt.passage, true or false), -1 if false else 1
-    (reading,), cached = await use.read(prompt)
-    return _yes_or_no(softmax([sign * reading.margin, 0])[0], cached=cached)
-
-
-async def _read_choice(use: ModelUse, excerpt: Excerpt, texts: dict[str, str], left_out: dict[str, float]) -> Answer:
-    """Has the reader weigh the shortlist, and shares a little probability among the options that were left out."""
-    shortlist = [name for name in texts if name not in left_out]
-    weights, cached = await _weigh(use, excerpt, [texts[name] for name in shortlist])
-    found = dict(zip(shortlist, weights, strict=True))
-    if left_out:
-        # Less than the weakest option that was read, so that the order of probabilities is the order of merit.
-        share = min(SCREENED_PROBABILITY, min(weights) / 2)
-        rest = softmax([COSINE_SHARPNESS * cosine for cosine in left_out.values()])
-        found = {name: weight * (1 - share) for name, weight in found.items()}
-        found |= {name: weight * share for name, weight in zip(left_out, rest, strict=True)}
-    return _likeliest({name: found[name] for name in texts}, cached=cached)
-
-
-async def _left_out(use: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
-    """Returns the options that miss the shortlist, each with its cosine similarity to the text."""
-    if len(texts) <= SHORTLIST:
-        return {}
-    wanted, *options = await use.embed(flatten(" ".join([*excerpt.texts, excerpt.question])), *texts.values())
-    use.truncated |= any(option.truncated for option in options)
-    cosines = {name: option.cosine(wanted) for name, option in zip(texts, options, strict=True)}
-    shortlist = sorted(cosines, key=cosines.__getitem__, reverse=True)[:SHORTLIST]
-    return {name: cosine for name, cosine in cosines.items() if name not in shortlist}
-
-
-async def _weigh(use: ModelUse, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:
-    """Returns the reader's probability for each option, and whether the cache gave them all."""
-    if len(options) == 1:
-        return [1.0], False
-    if len(options) <= MAX_LETTERED:
-        (reading,), cached = await use.read(prompts.lettered(excerpt.passage, excerpt.question, options))
-        return softmax(reading.letters[: len(options)]), cached
-    each = [prompts.one_option(excerpt.passage, excerpt.question, option) for option in options]
-    readings, cached = await use.read(*each)
-    return softmax([reading.margin for reading in readings]), cached
-
-
-def softmax(scores: Sequence[float]) -> list[float]:
-    top = max(scores)
-    weights = [math.exp(score - top) for score in scores]
-    total = math.fsum(weights)
-    return [weight / total for weight in weights]
-
-
-def _yes_or_no(yes: float, **marks: bool) -> Answer:
-    return _likeliest({YES: yes, NO: 1 - yes}, **marks)
-
-
-def _likeliest(probabilities: dict[str, float], **marks: bool) -> Answer:
-    return Answer(max(probabilities, key=probabilities.__getitem__), probabilities, **marks)
+def _served_name(name: str, lessons: set[str]) -> str:
+    """Adds the lessons to the model's name, so that figures kept by model never mix taught and untaught answers."""
+    if not lessons:
+        return name
+    digest = min(lessons) if len(lessons) == 1 else hashlib.sha256("".join(sorted(lessons)).encode()).hexdigest()
+    return f"{name}+lesson-{digest[:8]}"

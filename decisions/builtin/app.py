@@ -3,9 +3,11 @@
 import asyncio
 import hmac
 import logging
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -15,7 +17,12 @@ from starlette.routing import Route
 
 from decisions.builtin import schema
 from decisions.builtin.service import Service
-from decisions.builtin_limits import MAX_REQUEST_BYTES
+from decisions.builtin_limits import MAX_BATCH_BYTES, MAX_REQUEST_BYTES
+
+if TYPE_CHECKING:
+    from decisions.builtin.model import Model
+
+Asked = TypeVar("Asked", bound=BaseModel)
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +52,20 @@ def application(service: Service, key: str | None = None) -> Starlette:
         listed = {"name": service.name, "description": DESCRIPTION, "release_date": RELEASE_DATE}
         return JSONResponse({"models": [listed]})
 
-    async def system_one(request: Request) -> JSONResponse:
+    async def identity(request: Request) -> JSONResponse:
         authenticate(request)
-        try:
-            asked = schema.Request.model_validate(from_json(await _body(request), allow_inf_nan=False))
-        except ValueError as error:
-            return JSONResponse({"detail": _faults(error)}, 422)
-        return JSONResponse(await _answer(service, asked, request))
+        return JSONResponse(asdict(_loaded(service).identity))
+
+    def working_on(shape: type[Asked], max_bytes: int) -> Callable[[Request], Awaitable[JSONResponse]]:
+        async def endpoint(request: Request) -> JSONResponse:
+            authenticate(request)
+            try:
+                asked = shape.model_validate(from_json(await _body(request, max_bytes), allow_inf_nan=False))
+            except ValueError as error:
+                return JSONResponse({"detail": _faults(error)}, 422)
+            return JSONResponse(await _answer(_loaded(service), asked, request))
+
+        return endpoint
 
     async def explain(request: Request, error: Any) -> JSONResponse:
         """Gives any error System One's shape."""
@@ -66,7 +80,10 @@ def application(service: Service, key: str | None = None) -> Starlette:
         return await explain(request, HTTPException(404, f"The routes are {', '.join(r.path for r in routes)}."))
 
     routes = [
-        Route("/v1/systemone", system_one, methods=["POST"]),
+        Route("/v1/systemone", working_on(schema.Request, MAX_REQUEST_BYTES), methods=["POST"]),
+        Route("/v1/features", working_on(schema.FeaturesRequest, MAX_BATCH_BYTES), methods=["POST"]),
+        Route("/v1/embed", working_on(schema.EmbeddingsRequest, MAX_BATCH_BYTES), methods=["POST"]),
+        Route("/v1/identity", identity),
         Route("/v1/models", models),
         Route("/health", health),
     ]
@@ -75,14 +92,14 @@ def application(service: Service, key: str | None = None) -> Starlette:
     )
 
 
-async def _body(request: Request) -> bytes:
+async def _body(request: Request, max_bytes: int) -> bytes:
     if request.headers.get("Content-Encoding", "identity").lower() != "identity":
         raise HTTPException(415, "Send the body uncompressed.", {"Accept-Encoding": "identity"})
     body = b""
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise HTTPException(413, f"A request may hold at most {MAX_REQUEST_BYTES:,} bytes.")
+        if len(body) > max_bytes:
+            raise HTTPException(413, f"A request may hold at most {max_bytes:,} bytes.")
     return body.removeprefix(b"\xef\xbb\xbf")
 
 
@@ -93,14 +110,18 @@ def _faults(error: ValueError) -> list[dict[str, Any]]:
     return [{"loc": ["body", *fault["loc"]], "msg": fault["msg"], "type": fault["type"]} for fault in faults]
 
 
-async def _answer(service: Service, asked: schema.Request, request: Request) -> object:
-    """Answers the questions, and stops working on them as soon as the caller hangs up."""
+def _loaded(service: Service) -> "Model":
     if service.model is None:
         raise HTTPException(503, f"The built-in model is not ready. {service.status.detail}", {"Retry-After": "2"})
-    # Imported with the model, whose libraries it needs.
-    from decisions.builtin.answers import answer
+    return service.model
 
-    work = asyncio.ensure_future(answer(service.model, asked))
+
+async def _answer(model: "Model", asked: BaseModel, request: Request) -> object:
+    """Does what is asked, and stops working on it as soon as the caller hangs up."""
+    # Imported with the model, whose libraries it needs.
+    from decisions.builtin.answers import reply_to
+
+    work = asyncio.ensure_future(reply_to(model, asked))
     # After the body, all that can arrive is the news that the caller has gone.
     hung_up = asyncio.ensure_future(request.receive())
     hung_up.add_done_callback(lambda _: work.cancel())

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from decisions.builtin.convert import convert, not_t5, read_config
 from decisions.builtin.errors import HubRefused, ModelUnavailable
+from decisions.builtin.hidden_state import expose_hidden_state
 from decisions.builtin.hub import RemoteFile, Repository
 from decisions.builtin.lifeline import when_stdin_closes
 from decisions.builtin.progress import Progress, Report
@@ -39,12 +40,31 @@ def fetch(model: str, cache: Path, report: Report) -> None:
 
 def _fetch_reader(store: Store, report: Report) -> None:
     with _preparing(store.reader, report) as downloads:
-        if not store.reader.is_dir():
-            source = store.own_folder or _download_reader(store.name, downloads, report)
-            size = sum(file.stat().st_size for file in source.glob("*.safetensors"))
-            with _published(store.reader) as draft:
-                _require_space(draft, _converted_size(size, read_config(source, store.name)))
-                convert(source, draft, store.name, Meter(report, f"Converting {store.name}", size).advance)
+        if store.reader.is_dir():
+            return
+        # An older copy stays where it is: other installations share the cache, and may not be upgraded yet.
+        converted = store.older_reader if store.older_reader.is_dir() else _convert_reader(store, downloads, report)
+        size = (converted / "model.bin").stat().st_size
+        with _published(store.reader) as draft:
+            _require_space(draft, size)
+            expose_hidden_state(converted, draft, Meter(report, f"Preparing {store.name} for lessons", size).advance)
+        shutil.rmtree(_converted_folder(store), ignore_errors=True)
+
+
+def _convert_reader(store: Store, downloads: Path, report: Report) -> Path:
+    converted = _converted_folder(store)
+    if not converted.is_dir():
+        source = store.own_folder or _download_reader(store.name, downloads, report)
+        size = sum(file.stat().st_size for file in source.glob("*.safetensors"))
+        with _published(converted) as draft:
+            _require_space(draft, _converted_size(size, read_config(source, store.name)))
+            convert(source, draft, store.name, Meter(report, f"Converting {store.name}", size).advance)
+    shutil.rmtree(downloads, ignore_errors=True)
+    return converted
+
+
+def _converted_folder(store: Store) -> Path:
+    return store.reader.with_name(f"{store.reader.name}.converted")
 
 
 def _download_reader(name: str, downloads: Path, report: Report) -> Path:

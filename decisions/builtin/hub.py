@@ -14,6 +14,7 @@ from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from decisions.builtin.errors import HubRefused, ModelUnavailable
+from decisions.builtin.store import REVISIONS
 
 SHA256_DIGITS = 64
 
@@ -31,12 +32,12 @@ class RemoteFile:
 
 
 class Repository:
-    """One model on the hub. All its files come from the same revision as the first."""
+    """One model on the hub. All its files come from its pinned revision, or else from the same as the first."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
         self._folder = folder
-        self._revision: str | None = None
+        self._revision = REVISIONS.get(name)
 
     def find(self, path: str) -> RemoteFile | None:
         with self._explained(f"Cannot reach {constants.ENDPOINT} to download {self.name}. Check the network."):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from decisions.builtin_limits import MAX_TOKENS
-from decisions.questions import PATH_STEP, part_at
+from decisions.questions import PATH_STEP, Choice, Question, Score, YesNo, part_at
 
 # No token is this long, so a text of this many characters is past the reader's limit anyway.
 MAX_CHARACTERS = MAX_TOKENS * 32
@@ -60,6 +60,22 @@ class State:
 def flatten(value: object) -> str:
     """Turns any JSON value into one line of plain words."""
     return " ".join(_words(value).split())[:MAX_CHARACTERS]
+
+
+def option_texts(question: Question) -> dict[str, str]:
+    """Returns each option's description, or a choice's name where it has none. Yes and no may stay blank."""
+    match question:
+        case Choice():
+            return {name: flatten(description) or flatten(name) for name, description in question.options.items()}
+        case Score():
+            return dict(zip(question.option_names, map(flatten, question.levels), strict=True))
+        case YesNo():
+            return dict(zip(question.option_names, map(flatten, (question.yes, question.no)), strict=True))
+
+
+def as_words(option: str) -> str:
+    """Spells a name such as `card_arrival` as words, which the screen knows far better."""
+    return option if " " in option else option.replace("_", " ")
 
 
 def _words(value: object) -> str:

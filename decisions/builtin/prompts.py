@@ -8,6 +8,9 @@ LETTERS = ("A", "B", "C", "D")
 ANSWER_WORDS = ("yes", "Yes", "no", "No", *LETTERS)
 DEFAULT_QUESTION = "Which fits the text best?"
 
+# Longer than this, a list of options would cost more time than the text does.
+MAX_LISTED_CHARACTERS = 400
+
 
 class Prompt(NamedTuple):
     """Kept in two parts, so that a passage too long to read never pushes the question out."""
@@ -36,6 +39,15 @@ def one_option(passage: str, question: str, option: str) -> Prompt:
 def lettered(passage: str, question: str, options: Sequence[str]) -> Prompt:
     lines = [f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False)]
     return Prompt(passage, "\n".join([f"Question: {question or DEFAULT_QUESTION}", "OPTIONS:", *lines, "Answer:"]))
+
+
+def open_ended(passage: str, question: str, options: Sequence[str]) -> Prompt:
+    """Asks for the answer in words. Only its hidden state is of use, since no such word is among `ANSWER_WORDS`."""
+    listed = ["OPTIONS:", *(f"- {option}" for option in options)]
+    fits = sum(map(len, options)) <= MAX_LISTED_CHARACTERS
+    return Prompt(
+        passage, "\n".join([f"Question: {question or DEFAULT_QUESTION}", *(listed if fits else []), "Answer:"])
+    )
 
 
 def _sentence(text: str) -> str:

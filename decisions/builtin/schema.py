@@ -1,17 +1,38 @@
-"""What the built-in model requires of a System One request, beyond its format."""
+"""What the built-in model requires of a System One request beyond its format, and its other requests."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from decisions.builtin.parts import State, flatten
-from decisions.builtin_limits import MAX_LEVELS, MAX_OPTIONS, MAX_QUESTIONS
-from decisions.providers.systemone import AnyQuestionDocument, SystemOneRequest
+from decisions.builtin_limits import MAX_BATCH, MAX_LEVELS, MAX_OPTIONS, MAX_QUESTIONS
+from decisions.providers.systemone import ChoiceDocument, NoulDocument, ScoreDocument, SystemOneRequest
 from decisions.questions import Choice, Score, YesNo
 
 
+class WithLesson(BaseModel):
+    lesson: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+
+
+class BuiltinChoice(ChoiceDocument, WithLesson):
+    pass
+
+
+class BuiltinScore(ScoreDocument, WithLesson):
+    pass
+
+
+class BuiltinNoul(NoulDocument, WithLesson):
+    pass
+
+
+BuiltinQuestion = Annotated[BuiltinChoice | BuiltinScore | BuiltinNoul, Field(discriminator="type")]
+
+
 class Request(SystemOneRequest):
-    questions: dict[str, AnyQuestionDocument] = Field(min_length=1, max_length=MAX_QUESTIONS, fail_fast=True)
+    questions: dict[str, BuiltinQuestion] = Field(  # type: ignore[assignment]
+        min_length=1, max_length=MAX_QUESTIONS, fail_fast=True
+    )
 
     @model_validator(mode="after")
     def can_be_answered(self) -> Self:
@@ -27,3 +48,15 @@ class Request(SystemOneRequest):
                 case YesNo() if question.topic_part and state.part(question.topic_part) is None:
                     raise ValueError(f"the topic_part of question {name!r} names nothing in the state")
         return self
+
+
+class FeaturesRequest(BaseModel):
+    """Asks for the features of each question of each request."""
+
+    requests: list[Request] = Field(max_length=MAX_BATCH, fail_fast=True)
+    untaught: bool = False
+    hidden: bool = False
+
+
+class EmbeddingsRequest(BaseModel):
+    texts: list[str] = Field(max_length=MAX_BATCH, fail_fast=True)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -30,12 +30,17 @@ class Service:
     """Holds the model once it is loaded. Until then `model` is None, and `status` says why."""
 
     def __init__(
-        self, source: str, on_change: Callable[[Status], None] = lambda status: None, cache: Path | None = None
+        self,
+        source: str,
+        on_change: Callable[[Status], None] = lambda status: None,
+        cache: Path | None = None,
+        load_lesson: Callable[[str], Awaitable[bytes | None]] | None = None,
     ) -> None:
         self.name = public_name(source)
         self.model: Model | None = None
         self.status = Status("loading", f"Loading {self.name}")
         self._source, self._on_change, self._cache = source, on_change, cache
+        self._load_lesson = load_lesson
         self._native_code = threading.Lock()
 
     def load(self) -> None:
@@ -47,7 +52,7 @@ class Service:
                 # A server that is off never pays for the model's libraries.
                 from decisions.builtin.model import Model
 
-                self.model = Model(store)
+                self.model = Model(store, self._load_lesson)
         except ModelUnavailable as error:
             self.set(Status("failed", str(error)))
         except Exception as error:  # Anything else would leave the status at `loading` for good.

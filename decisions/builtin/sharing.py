@@ -12,6 +12,8 @@ Input = TypeVar("Input")
 Result = TypeVar("Result")
 
 SPARE_THREADS = 1
+# The one caller that all work of low priority belongs to.
+BACKGROUND = object()
 
 
 class SharedModel(Generic[Input, Result]):
@@ -19,6 +21,8 @@ class SharedModel(Generic[Input, Result]):
     Callers take turns, one piece of work each, so a small call never waits behind the whole of a large one.
     One thread more than there are cores is kept for a caller with nothing under way, since a single long pass can
     outlast a small call's deadline.
+
+    `BACKGROUND` never takes that thread, and has only one while anybody else is at work.
     """
 
     def __init__(self, work: Callable[[Input], Result], cores: int, cache_size: int) -> None:
@@ -44,10 +48,8 @@ class SharedModel(Generic[Input, Result]):
         return await asyncio.wrap_future(future), False
 
     def _start_what_may(self) -> None:
-        while self._waiting:
-            caller = min(self._waiting, key=self._running.__getitem__)
-            if self._running.total() >= self._cores + (0 if self._running[caller] else SPARE_THREADS):
-                return
+        while ready := [caller for caller in self._waiting if self._may_start(caller)]:
+            caller = min(ready, key=self._running.__getitem__)
             queue = self._waiting.pop(caller)
             item, future = queue.popleft()
             if queue:
@@ -55,6 +57,12 @@ class SharedModel(Generic[Input, Result]):
             if future.set_running_or_notify_cancel():
                 self._running[caller] += 1
                 self._threads.submit(self._run, caller, item, future)
+
+    def _may_start(self, caller: object) -> bool:
+        busy, own = self._running.total(), self._running[caller]
+        if caller is BACKGROUND:
+            return busy < self._cores and (not own or (busy == own and len(self._waiting) == 1))
+        return busy < self._cores + (0 if own else SPARE_THREADS)
 
     def _run(self, caller: object, item: Input, future: Future[Result]) -> None:
         try:

@@ -10,8 +10,23 @@ import platformdirs
 from decisions.builtin.errors import ModelUnavailable
 
 SCREEN = "Xenova/all-MiniLM-L6-v2"
+# Lessons rest on these models' weights, so a new commit on the hub must not change them. Other models follow `main`.
+REVISIONS = {
+    "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
+    SCREEN: "751bff37182d3f1213fa05d7196b954e230abad9",
+}
 # Part of each folder's name, so that a change to the conversion never meets an older result.
-LAYOUT = 1
+SCREEN_LAYOUT, READER_LAYOUT = 1, 2
+# The file in a reader's folder that holds a digest of its weights.
+FINGERPRINT = "fingerprint"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Fingerprints of the reader's and the screen's weights. They are the same on every machine."""
+
+    reader: str = ""
+    screen: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,7 +41,7 @@ class Store:
     @classmethod
     def of(cls, model: str, cache: Path | None = None) -> "Store":
         cache = cache or default_cache()
-        screen = cache / _folder_name(SCREEN)
+        screen = cache / _folder_name(SCREEN, SCREEN_LAYOUT)
         folder = Path(model).expanduser()
         if folder.is_dir():
             folder = folder.resolve()
@@ -39,14 +54,21 @@ class Store:
     def prepared(self) -> bool:
         return self.reader.is_dir() and self.screen.is_dir()
 
+    @property
+    def older_reader(self) -> Path:
+        """Where the first layout is kept, which gives no hidden state. Today's is made from it with no download."""
+        return self.reader.with_suffix(".v1")
+
 
 def default_cache() -> Path:
     return platformdirs.user_cache_path("meshsite", appauthor=False) / "models"
 
 
-def is_prepared(model: str) -> bool:
+def is_downloaded(model: str) -> bool:
+    """Says whether a model can be loaded with no network."""
     try:
-        return Store.of(model).prepared
+        store = Store.of(model)
+        return store.screen.is_dir() and (store.reader.is_dir() or store.older_reader.is_dir())
     except (ModelUnavailable, OSError):
         return False
 
@@ -57,8 +79,8 @@ def public_name(model: str) -> str:
     return folder.resolve().name if folder.is_absolute() or folder.is_dir() else model
 
 
-def _folder_name(name: str) -> str:
-    return f"{name.replace('/', '--')}.v{LAYOUT}"
+def _folder_name(name: str, layout: int = READER_LAYOUT) -> str:
+    return f"{name.replace('/', '--')}.v{layout}"
 
 
 def _fingerprint(folder: Path) -> str:

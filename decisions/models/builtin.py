@@ -26,6 +26,9 @@ class BuiltinServer(models.Model):
     url = models.CharField(unique=True)
     state = models.CharField(choices=State)
     model = models.CharField(blank=True)
+    # Fingerprints of the two models' weights, once they are loaded. A lesson holds only for those it was taught on.
+    reader = models.CharField(blank=True, db_default="")
+    screen = models.CharField(blank=True, db_default="")
     detail = models.TextField(blank=True)
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)
@@ -35,3 +38,19 @@ class BuiltinServer(models.Model):
 
     def __str__(self) -> str:
         return f"{self.url} ({self.state})"
+
+
+class StoredLesson(models.Model):
+    """A lesson's bytes under their SHA-256, where the model server on any machine can load them."""
+
+    digest = models.CharField(primary_key=True)
+    content = models.BinaryField()
+    created_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return f"Lesson {self.digest[:8]}"
+
+    @classmethod
+    def content_of(cls, digest: str) -> bytes | None:
+        content = cls.objects.filter(digest=digest).values_list("content", flat=True).first()
+        return None if content is None else bytes(content)

@@ -3,6 +3,7 @@ The ledger. Calls and verdicts are kept for good, so they hold only our own word
 Everything that can quote a person is in the call's body, which can be pruned.
 """
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
@@ -46,6 +47,9 @@ class Call(models.Model):
     input_tokens = models.BigIntegerField(null=True, blank=True)
     output_tokens = models.BigIntegerField(null=True, blank=True)
     passes = models.BigIntegerField(null=True, blank=True, help_text="Reader passes, on the built-in model.")
+    lessons = ArrayField(
+        models.CharField(), blank=True, default=list, db_default=[], help_text="Digests of the lessons that answered."
+    )
     cost = models.DecimalField(max_digits=20, decimal_places=12, null=True, blank=True, help_text="Dollars.")
     reserved = models.DecimalField(
         max_digits=20, decimal_places=12, default=0, help_text="Counts against the spend cap while the cost is unknown."

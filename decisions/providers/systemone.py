@@ -159,9 +159,14 @@ def _first_fault(error: ValidationError) -> InvalidRequest:
     return InvalidRequest(path[:-1], "must be a string, an object or an array")
 
 
-def encode_request(model: str, state: Readable, questions: Questions, *, with_topics: bool = False) -> bytes:
-    """Writes a request. Only the built-in model is sent topics: some servers refuse keys that they do not know."""
+def encode_request(
+    model: str, state: Readable, questions: Questions, *, with_topics: bool = False, with_lessons: bool = False
+) -> bytes:
+    """Writes a request. Only the built-in model is sent topics and lessons: some servers refuse unknown keys."""
     asked = {name: question_document(question, with_topic=with_topics) for name, question in questions.items()}
+    for name, question in questions.items():
+        if with_lessons and question.lesson:
+            asked[name]["lesson"] = question.lesson
     return encode({"model": model, "state": state, "questions": asked})
 
 
@@ -192,14 +197,14 @@ def decode_request(document: dict[str, Any]) -> Asked:
 
 
 def _question(document: dict[str, Any]) -> Question:
-    instructions = document.get("instructions")
+    instructions, lesson = document.get("instructions"), document.get("lesson") or ""
     if document["type"] == Choice.kind:
-        return Choice(instructions, document["criteria"])
+        return Choice(instructions, document["criteria"], lesson)
     if document["type"] == Score.kind:
-        return Score(instructions, document["criteria"])
+        return Score(instructions, document["criteria"], lesson)
     sides = document.get("criteria") or {}
     topic, topic_part = document.get("topic") or "", document.get("topic_part") or ""
-    return YesNo(instructions, sides.get("true"), sides.get("false"), topic, topic_part)
+    return YesNo(instructions, sides.get("true"), sides.get("false"), topic, topic_part, lesson)
 
 
 def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
@@ -235,7 +240,9 @@ def _read_answer(answer: object, question: Question, which: str) -> Answer:
         raise _malformed(which, "has a choice that is none of its options")
     if probabilities[likeliest] - probabilities[choice] > CHOICE_MAY_TRAIL_BY + EPSILON:
         raise _malformed(which, "has a choice that is not its likeliest option")
-    return Answer(choice, probabilities, screened=answer.get("screened") is True, cached=answer.get("cached") is True)
+    # The digest is kept for good, so it is taken from the question and never from the reply.
+    lesson = question.lesson if answer.get("lesson") == question.lesson else ""
+    return Answer(choice, probabilities, answer.get("screened") is True, answer.get("cached") is True, lesson)
 
 
 def _distribution(given: object, options: tuple[str, ...], which: str) -> dict[str, float]:
@@ -292,8 +299,8 @@ def answer_document(question: Question, answer: Answer) -> dict[str, Any]:
         }
     else:
         fields = {"noul": answer.probabilities[YES]}
-    marks = {mark: True for mark, present in (("screened", answer.screened), ("cached", answer.cached)) if present}
-    return {"type": question.kind, **fields, **marks}
+    marks = {"screened": answer.screened, "cached": answer.cached, "lesson": answer.lesson}
+    return {"type": question.kind, **fields, **{mark: value for mark, value in marks.items() if value}}
 
 
 def _choice_confidence(weights: list[float]) -> float:

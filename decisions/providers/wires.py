@@ -36,7 +36,9 @@ class Wire:
 
 SYSTEM_ONE = Wire(
     "systemone",
-    encode=lambda to, state, questions: systemone.encode_request(to.model, state, questions, with_topics=to.builtin),
+    encode=lambda to, state, questions: systemone.encode_request(
+        to.model, state, questions, with_topics=to.builtin, with_lessons=to.builtin
+    ),
     decode=lambda document, types: systemone.decode_request(document),
     read_answers=systemone.read_answers,
 )

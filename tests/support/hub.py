@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -42,6 +43,7 @@ class Hub(ThreadingHTTPServer):
         self.files[SCREEN, "onnx/model.onnx"] = (real.screen / "model.onnx").read_bytes()
         self.files[SCREEN, "tokenizer.json"] = (real.screen / "tokenizer.json").read_bytes()
         self.requests = []
+        self.revisions = defaultdict(set)
         self.status = None
         self.claimed_size = None
         self.breaks_after = None
@@ -59,7 +61,8 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self):
         hub = self.server
         repository, _, rest = self.path[1:].partition("/resolve/")
-        name = rest.partition("/")[2]
+        revision, _, name = rest.partition("/")
+        hub.revisions[repository].add(revision)
         start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
         hub.requests.append((self.command, name, start))
         if hub.status or (repository, name) not in hub.files:

@@ -1,13 +1,20 @@
 import json
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import ctranslate2
+import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
+from decisions.builtin import store as stores
+from decisions.builtin.convert import convert
 from decisions.builtin.errors import HubRefused, ModelUnavailable
 from decisions.builtin.prepare import prepare
+from decisions.builtin.prompts import ANSWER_WORDS
 from decisions.builtin.service import Service
+from decisions.builtin.store import SCREEN, Store
 from tests.support.hub import TINY_MODEL, running_hub, tiny_t5
 
 
@@ -50,10 +57,54 @@ def test_a_model_is_fetched_once_however_many_ask_and_only_the_converted_copy_st
     finished = {report.stage for report in reports if report.done == report.total > 0}
     assert {f"Downloading {TINY_MODEL}", f"Converting {TINY_MODEL}"} <= finished
 
+    assert hub.revisions[SCREEN] == {stores.REVISIONS[SCREEN]}
+
     hub.requests.clear()
     service = Service(TINY_MODEL, cache=cache)
     service.load()
     assert (service.status.state, hub.requests) == ("ready", [])
+
+
+@pytest.fixture
+def before_the_upgrade(hub, cache, folder, small_model, monkeypatch):
+    """A cache in the first layout, and a hub that serves nothing."""
+    monkeypatch.setattr(stores, "default_cache", lambda: cache)
+    store = Store.of(TINY_MODEL)
+    shutil.copytree(small_model.screen, store.screen)
+    store.older_reader.mkdir()
+    convert(folder, store.older_reader, TINY_MODEL, lambda count: None)
+    hub.status = 503
+    return store
+
+
+def first_logits(folder):
+    translator = ctranslate2.Translator(str(folder), compute_type="int8")
+    (result,) = translator.translate_batch(
+        [["▁a", "</s>"]], max_decoding_length=1, beam_size=1, return_logits_vocab=True
+    )
+    return np.array(result.logits[0][0]).ravel()
+
+
+def test_an_older_cache_is_upgraded_with_no_network_and_gives_the_same_logits(before_the_upgrade, hub, tmp_path):
+    assert stores.is_downloaded(TINY_MODEL)
+    store = prepare(TINY_MODEL)
+    assert hub.requests == []
+    old, new = first_logits(store.older_reader), first_logits(store.reader)
+    assert old[: len(ANSWER_WORDS)].tolist() == new[: len(ANSWER_WORDS)].tolist()
+    # What follows is the hidden state: the projection turns it into those logits.
+    projection = load(hub.files[TINY_MODEL, "model.safetensors"])["shared.weight"]
+    yes = json.loads((store.reader / "source_vocabulary.json").read_text()).index("▁yes")
+    assert projection[yes] @ new[len(old) :] == pytest.approx(old[0], rel=0.01)
+
+    hub.status = None
+    fresh = prepare(TINY_MODEL, cache=tmp_path / "another machine")
+    assert (fresh.reader / "fingerprint").read_text() == (store.reader / "fingerprint").read_text()
+
+
+def test_a_damaged_older_cache_is_named(before_the_upgrade, cache):
+    weights = before_the_upgrade.older_reader / "model.bin"
+    weights.write_bytes(weights.read_bytes()[:5000])
+    assert f"{before_the_upgrade.older_reader} is damaged" in str(failure(TINY_MODEL, cache))
 
 
 def test_an_interrupted_download_continues_where_it_stopped(hub, cache):

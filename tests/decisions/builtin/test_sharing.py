@@ -3,16 +3,16 @@ import threading
 
 import pytest
 
-from decisions.builtin.sharing import SharedModel
+from decisions.builtin.sharing import BACKGROUND, SharedModel
 
 
 class Work:
-    """On one core. Items in lower case hold their thread until told to go on."""
+    """Items in lower case hold their thread until told to go on."""
 
-    def __init__(self):
+    def __init__(self, cores=1):
         self.done = []
         self.go = threading.Event()
-        self.shared = SharedModel(self, cores=1, cache_size=2)
+        self.shared = SharedModel(self, cores, cache_size=2)
 
     def __call__(self, item):
         if item.islower():
@@ -39,6 +39,26 @@ async def test_a_small_call_is_answered_while_a_large_one_holds_every_core(work)
     work.go.set()
     await asyncio.gather(*large)
     assert work.done == list("Zabcd")
+
+
+async def test_background_work_leaves_the_spare_thread_to_a_small_call(work):
+    large = await work.queue("large", "ab")
+    background = await work.queue(BACKGROUND, "XY")
+    await asyncio.wait_for(work.shared.get("small", "Z"), 120)
+    assert work.done == ["Z"]
+    work.go.set()
+    await asyncio.gather(*large, *background)
+
+
+async def test_background_work_has_one_thread_while_another_caller_is_at_work():
+    work = Work(cores=3)
+    try:
+        held = [*await work.queue("large", "a"), *await work.queue(BACKGROUND, "bX")]
+        await asyncio.wait_for(work.shared.get("large", "Z"), 120)
+        assert work.done == ["Z"]
+    finally:
+        work.go.set()
+    await asyncio.gather(*held)
 
 
 async def test_the_work_of_a_caller_who_left_is_dropped(work):
