@@ -1,12 +1,13 @@
 """
 What Review needs to know about a kind of decision, such as a finder's or a conversation's.
 
-To make a kind reviewable, subclass `DecisionKind` and list it in `agents.review.subjects.KINDS`.
+To make a kind reviewable, subclass `DecisionKind` and list it in `agents.review.subjects.KINDS`. To let the built-in
+model learn it from labels, also give its `teachables`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, When
@@ -14,7 +15,7 @@ from django.db.models import Q, QuerySet, When
 from agents.models import Agent
 from agents.web.bars import Bars
 from decisions.models import Call, Outcome, Verdict
-from decisions.questions import Answer
+from decisions.questions import Answer, Asked, Question, Questions, Readable
 
 EVERY_VERDICT, NO_VERDICT = Q(), Q(pk__in=[])
 
@@ -42,6 +43,7 @@ class Subject:
     narrow_win: float = 0.6  # A choice that wins with less is a close call.
     shadow_switch: str = ""  # The agent's field that can put it in shadow, where it decides but does not act.
     acted_anyway: Q = NO_VERDICT  # The verdicts in shadow whose action came about by other means.
+    teach_key: str = ""  # The key of its `Teachable`, if that is not its own key.
 
     def calls(self, agents: QuerySet[Agent]) -> QuerySet[Call]:
         return Call.objects.filter(agent__in=agents, purpose=self.purpose, outcome=Outcome.ANSWERED)
@@ -69,6 +71,50 @@ class Conclusion:
     choice: str | None
     probability: float | None
     acts: bool | None = None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A person's latest label on a decision in Review."""
+
+    verdict: Verdict
+    option: str
+    wording: str  # As `filed_under` gave it.
+    asked: Callable[[], Asked | None]  # Reads what the verdict's call asked, which is None once its text is gone.
+
+
+@dataclass(frozen=True)
+class Example:
+    """One question about one state, with the option that is right."""
+
+    # Stays the same for as long as the example exists, and holds no one's words, as "call 12 m3" does. Examples of
+    # different questions about the same state may share it.
+    source: str
+    name: str  # Which of its teachable's questions it is an example of.
+    state: Readable
+    question: Question  # As it is asked of this state.
+    option: str
+    call_id: int | None = None  # The call that its text came from.
+    shipped: bool = False  # It comes with Meshsite.
+
+
+@dataclass(frozen=True)
+class Teachable:
+    """Questions that the built-in model is taught together: a named decision's, a purpose's or a finder's."""
+
+    key: str  # Names it in addresses, and to `agents.teaching`.
+    title: str
+    url: str  # Its own page.
+    questions: Questions  # A lesson goes stale when its question here changes.
+    # Returns the examples so far, always in the same order. It is given Review's labels on the subject with this key.
+    examples: Callable[[Iterable[Labelled]], Iterable[Example]]
+    examples_url: str  # Where a person adds examples.
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    agent: Agent | None = None  # None if its lessons hold for every agent, and so take an administrator.
+    teach_url: str = ""  # Its Teach page, if that is not among a subject's pages in Review.
+    shipped: Mapping[str, str] = field(default_factory=dict)  # The digests of the lessons that come with Meshsite.
+    any_wording: bool = False  # The wording varies from call to call, so `questions` only stand for it.
+    any_options: bool = False  # So do the options.
 
 
 class DecisionKind(ABC):
@@ -102,3 +148,11 @@ class DecisionKind(ABC):
     def filed_under(self, verdict: Verdict) -> tuple[str, str]:
         """Returns the subject's key and wording to store with a label on the verdict."""
         return verdict.call.purpose, ""
+
+    def teachables(self) -> list[Teachable]:
+        """Returns the kind's decisions that the built-in model can be taught."""
+        return []
+
+    def teachable(self, key: str) -> Teachable | None:
+        """Returns one of `teachables`. A kind that has many can find it by its key instead."""
+        return next((teachable for teachable in self.teachables() if teachable.key == key), None)

@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -48,6 +50,8 @@ class Route:
     local: bool = False  # The model runs on the operator's own hardware.
     deadline: float = DEADLINE_SECONDS
     logprobs: bool = False
+    # On the built-in model, `DecisionSettings.lessons` as it was when the route was found.
+    lessons: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def wire(self) -> Wire:
@@ -131,7 +135,7 @@ async def explicit_route(role: DecisionSettings) -> Route:
     """Returns the route to the chosen source. Every source but Automatic has one route for all agents."""
     match source := Source(role.source):
         case Source.BUILTIN:
-            return await _builtin_route()
+            return replace(await _builtin_route(), lessons=role.lessons)
         case Source.SELF_HOSTED:
             return await _self_hosted_route(role)
         case Source.AUTOMATIC:

@@ -1,17 +1,20 @@
 """Asks a named decision. The API, the gateway and Measure all come through here."""
 
 import re
+from contextlib import suppress
 
-from django.db import DEFAULT_DB_ALIAS
+from django.db import DEFAULT_DB_ALIAS, Error
 
 from agents.named.models import NamedDecision, Version
+from agents.teaching import with_lessons
 from decisions.askers import Asker, Cause
 from decisions.database import fetch_row
 from decisions.door import Decision, decide
+from decisions.errors import CallFailed
 from decisions.ledger import Filing
 from decisions.providers.strict_json import InvalidRequest
 from decisions.questions import Readable
-from decisions.routing import Route
+from decisions.routing import Route, route_for
 
 LONGEST_REFERENCE = 200
 CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f]")
@@ -61,12 +64,16 @@ async def ask(
     Meshsite's own trials give their `purpose`. Such a call names the version, but has no verdicts and is not among the
     decision's calls. The other arguments, and the errors, are those of `decisions.door.decide`.
     """
+    if route is None:
+        # The route carries the lessons. Without one, `decide` meets the same failure and records it.
+        with suppress(CallFailed, Error):
+            route = await route_for(asker, native_for="This call" if native_only else "")
     thresholds = None if purpose else [version.threshold(question) for question in version.questions]
     return await decide(
         asker,
         purpose=purpose or version.decision.name,
         state=state,
-        questions=version.questions,
+        questions=with_lessons(version.questions, route if lessons else None, version.decision.lesson_key),
         cause=cause,
         route=route,
         native_only=native_only,

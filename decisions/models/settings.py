@@ -42,6 +42,8 @@ class DecisionSettings(models.Model):
     )
     # The thresholds that an administrator has changed, by purpose.
     thresholds = models.JSONField(default=dict, blank=True)
+    # The lessons that are applied, by decision. They are kept here because every call reads this row anyway.
+    lessons = models.JSONField(default=dict, db_default={}, blank=True, editable=False)
 
     class Meta:
         verbose_name_plural = "decision settings"
