@@ -27,6 +27,7 @@ def test_from_shadow_capture_through_labels_and_a_threshold_to_turning_it_on(
     decision_model.judge = lambda name, question, state: SAID[state["message"].split()[0]]
     sign_in(page, administrator)
     page.goto("/settings/agents/assistant/")
+    page.get_by_role("heading", name="Conversations").click()
     page.get_by_label("Task capture").select_option("shadow")
     page.get_by_label("Commitments").check()
     page.get_by_role("button", name="Save", exact=True).click()
