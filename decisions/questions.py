@@ -121,6 +121,11 @@ class Answer:
 Answers = Mapping[str, Answer]
 
 
+def least_probability(option_count: int | None) -> float:
+    """Returns the least that the likeliest of so many options can have, rounded down to a hundredth. 0 if unknown."""
+    return 100 // option_count / 100 if option_count else 0
+
+
 def part_at(state: Any, path: str) -> Any:
     """Returns the part of a state at a path such as `order.items[0]`. Raises LookupError where there is none."""
     if not PATH.fullmatch(path):

@@ -123,9 +123,7 @@ class ThresholdsForm(EditForm, forms.Form):
     def clean(self) -> None:
         for name in self.changed_data:
             if self.cleaned_data.get(name, 1) < (lowest := PURPOSES[name].lowest_threshold):
-                reason = (
-                    "Of yes and no, the one chosen always has that much, so a lower threshold would have no effect."
-                )
+                reason = "A decision model's choice always has that much, so a lower threshold would have no effect."
                 self.add_error(name, f"Use {lowest} or more. {reason}")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.documents import clip, estimate_tokens
-from decisions.questions import NO, YES, Answer, Answers, Questions
+from decisions.questions import NO, YES, Answer, Answers, Questions, least_probability
 
 Prompt = tuple[dict[str, Any], Questions]
 
@@ -59,8 +59,9 @@ class Purpose:
 
     @property
     def lowest_threshold(self) -> float:
-        """Only the likeliest option is ever acted on, and of "yes" and "no" that one always has at least a half."""
-        return 0.5 if set(self.actions) <= {YES, NO} else 0
+        """Only the likeliest option is ever acted on, and with a fixed number of options that one has a least share."""
+        counts = [len(question.option_names) for question in self.standard_questions.values() if not self.any_options]
+        return least_probability(2 if set(self.actions) <= {YES, NO} else max(counts, default=None))
 
     def words_for(self, option: str | None) -> str | None:
         """What the option causes, or None for one that causes nothing."""
