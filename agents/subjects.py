@@ -8,6 +8,8 @@ model learn it from labels, also give its `teachables`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, When
@@ -21,8 +23,22 @@ EVERY_VERDICT, NO_VERDICT = Q(), Q(pk__in=[])
 
 
 @dataclass(frozen=True)
+class Wording:
+    """One way in which a subject's question has been put. Answers to one say nothing of another."""
+
+    digest: str
+    title: str
+    calls: Q  # The calls that put it so.
+    only: Q  # The verdicts that answer it.
+    names: Mapping[str, str]  # Its options' names, by the positions that verdicts and labels hold.
+
+
+@dataclass(frozen=True)
 class Subject:
-    """Something with a threshold of its own, and so with its own pages in Review: one finder, or one purpose."""
+    """
+    Something with a threshold of its own, and so with its own pages in Review: a finder, a purpose, or one question
+    of a named decision.
+    """
 
     key: str  # Names it in addresses and in stored labels.
     title: str
@@ -44,13 +60,29 @@ class Subject:
     shadow_switch: str = ""  # The agent's field that can put it in shadow, where it decides but does not act.
     acted_anyway: Q = NO_VERDICT  # The verdicts in shadow whose action came about by other means.
     teach_key: str = ""  # The key of its `Teachable`, if that is not its own key.
+    # The one agent that has it, whose operators set its threshold. Without one it holds for all of them.
+    agent: Agent | None = None
+    url: str = ""  # Its own page, outside Review. Subjects that share one are questions of the same decision.
+    wordings: tuple[Wording, ...] = ()  # Where earlier ones can be reviewed too: all of them, the latest first.
+    waits: bool = False  # True if an answer under the threshold waits for a person.
+    retired: bool = False  # True once it is no longer asked, and so has no threshold to apply.
+    # Returns the option that the caller says was right, by verdict, for those of the verdicts that have one.
+    outcomes: Callable[[QuerySet[Verdict]], dict[int, str]] | None = None
+    has_outcome: Q = NO_VERDICT
 
     def calls(self, agents: QuerySet[Agent]) -> QuerySet[Call]:
-        return Call.objects.filter(agent__in=agents, purpose=self.purpose, outcome=Outcome.ANSWERED)
+        calls = Call.objects.filter(agent__in=agents, purpose=self.purpose, outcome=Outcome.ANSWERED)
+        return calls.filter(*(wording.calls for wording in self.wordings if wording.digest == self.wording))
 
-    def verdicts(self, agents: QuerySet[Agent]) -> QuerySet[Verdict]:
+    def verdicts(self, agents: QuerySet[Agent], *, every_wording: bool = False) -> QuerySet[Verdict]:
         answered = Q(call__agent__in=agents, call__purpose=self.purpose, call__outcome=Outcome.ANSWERED)
-        return Verdict.objects.filter(answered, self.only)
+        others = [wording.only for wording in self.wordings if every_wording]
+        return Verdict.objects.filter(answered, reduce(or_, others, self.only))
+
+    def option_name(self, option: str, wording: str | None = None) -> str:
+        """Returns the name of an option as a verdict or a label holds it, under this or the given wording."""
+        digest = self.wording if wording is None else wording
+        return next((each.names.get(option, option) for each in self.wordings if each.digest == digest), option)
 
 
 @dataclass(frozen=True)
@@ -62,6 +94,12 @@ class Card:
     options: dict[str, str]
     bars: Bars | None
     wording: str = ""  # How the model was asked, where that differs from `question`.
+    names: Mapping[str, str] = field(default_factory=dict)  # Of the options that a label holds by position.
+
+    @property
+    def choices(self) -> list[tuple[str, str, str]]:
+        """Each option as a label holds it, with its name and its meaning."""
+        return [(option, self.names.get(option, option), meaning) for option, meaning in self.options.items()]
 
 
 @dataclass(frozen=True)
@@ -140,6 +178,16 @@ class DecisionKind(ABC):
     @abstractmethod
     def compare(self, verdict: Verdict, replayed: list[Answer]) -> tuple[Conclusion, Conclusion]:
         """Returns what the decision came to, and what it comes to with other answers to `questions_behind`."""
+
+    def subject(self, key: str) -> Subject | None:
+        return next((subject for subject in self.subjects() if subject.key == key), None)
+
+    def texts(self, verdicts: Iterable[Verdict]) -> dict[int, str] | None:
+        """Returns the text that each verdict is about, by its id, or None if that is the state of its call."""
+        return None
+
+    def labelled(self, verdict: Verdict, option: str, by: User) -> None:  # noqa: B027
+        """Is told of a new label, in its transaction. `option` is blank when the person could not tell."""
 
     def questions_behind(self, verdict: Verdict) -> list[str]:
         """Returns the questions of the verdict's call whose answers it rests on."""

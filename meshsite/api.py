@@ -15,6 +15,7 @@ from agents.finders import api as finders
 from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.named import api as named
+from agents.review import api as review
 from agents.web import once
 from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
@@ -41,7 +42,7 @@ api = Api(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, ledger, finders, conversations, named):
+for routes in (configuration, ledger, finders, conversations, named, review):
     api.add_router("", routes.router)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Iterable
 from functools import partial
 
 from django.contrib.auth.models import User
@@ -66,6 +67,9 @@ class FinderDecisions(DecisionKind):
 
         product = math.prod(answer.probabilities.get(YES, float(answer.choice == YES)) for answer in replayed)
         return conclude(verdict.probability or 0), conclude(product)
+
+    def texts(self, verdicts: Iterable[Verdict]) -> dict[int, str]:
+        return dict(RunStatement.objects.filter(verdict__in=list(verdicts)).values_list("verdict", "plain"))
 
     def questions_behind(self, verdict: Verdict) -> list[str]:
         return [answer["id"] for answer in verdict.call.answers if answer["id"].startswith(f"{verdict.question}_")]

@@ -16,6 +16,8 @@ class Via(models.TextChoices):
     SAMPLE = "sample", "Random sample"
     SHADOW = "shadow", "Shadow disagreements"
     CLOSE = "close", "Close calls"
+    WAITING = "waiting", "Waiting for a person"
+    TEACH = "teach", "Would teach the most"
     PICKED = "picked", "Picked by hand"
     RUN = "run", "A run's page"
 

@@ -4,23 +4,23 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.urls import path
 
 from agents.access import SignedInRequest, require_role
 from agents.review.views import labelling, playground, replays, thresholds
 
 
-def _for_readers(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def _for_readers(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     @wraps(view)
-    def guarded(request: SignedInRequest, **arguments: Any) -> HttpResponse:
+    def guarded(request: SignedInRequest, **arguments: Any) -> HttpResponseBase:
         require_role(request.user)
         return view(request, **arguments)
 
     return guarded
 
 
-PAGES: list[tuple[str, Callable[..., HttpResponse], str]] = [
+PAGES: list[tuple[str, Callable[..., HttpResponseBase], str]] = [
     ("playground/", playground.playground_page, "playground"),
     ("review/", labelling.overview, "review"),
     ("review/decisions/<int:id>/mark/", labelling.mark, "review-mark"),
@@ -32,6 +32,7 @@ PAGES: list[tuple[str, Callable[..., HttpResponse], str]] = [
     ("review/<slug:key>/", thresholds.calibration, "review-calibration"),
     ("review/<slug:key>/queue/", labelling.queue, "review-queue"),
     ("review/<slug:key>/labels/", labelling.labels, "review-labels"),
+    ("review/<slug:key>/labels.csv", labelling.export_labels, "review-labels-csv"),
     ("review/<slug:key>/what-if/", thresholds.try_threshold, "review-what-if"),
     ("review/<slug:key>/threshold/", thresholds.apply_threshold, "review-apply"),
 ]

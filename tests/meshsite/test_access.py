@@ -81,6 +81,7 @@ TABLE = {
         GET /admin/decisions/call/export.csv; GET /conversations/others/
         GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
+        GET /review/consent/labels.csv
         GET /decisions/
     """,
     "any operator": """
@@ -104,6 +105,7 @@ TABLE = {
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
         GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
         GET {named}/versions/
+        GET {named_api}/waiting; GET {named_api}/labels; GET {named_api}/calibration; GET {named_api}/answers
     """,
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
@@ -306,7 +308,7 @@ def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent
             "/api/openapi.json",
         ):
             status = client.generic(method, template.format(**world), "{}", "application/json").status_code
-            assert (status in (401, 403)) is not bool(re.search("/v1/|/ask$|/outcomes$", template)), (
+            assert (status in (401, 403)) is not bool(re.search("/v1/|/answers$|/ask$|/outcomes$", template)), (
                 method,
                 template,
                 status,

@@ -13,7 +13,7 @@ from agents.review.subjects import kind_of
 from agents.statistics import Interval, proportion
 from agents.subjects import Conclusion
 from decisions.ledger import recorded_answers
-from decisions.models import Call
+from decisions.models import Call, Verdict
 from decisions.questions import Answer
 
 
@@ -25,8 +25,15 @@ class Pair:
     question: str
     recorded: Conclusion
     replayed: Conclusion
-    verdict_id: int | None = None
-    threshold: float | None = None
+    verdict: Verdict | None = None
+
+    @property
+    def verdict_id(self) -> int | None:
+        return self.verdict.pk if self.verdict else None
+
+    @property
+    def threshold(self) -> float | None:
+        return self.verdict.threshold if self.verdict else None
 
     @property
     def differs(self) -> bool:
@@ -115,9 +122,7 @@ def _pairs(item: ReplayItem) -> list[Pair]:
             behind = kind.questions_behind(verdict)
             answers = [replayed.pop(name) for name in behind if name in replayed]
             if answers and len(answers) == len(behind):
-                judged.append(
-                    Pair(item, verdict.question, *kind.compare(verdict, answers), verdict.pk, verdict.threshold)
-                )
+                judged.append(Pair(item, verdict.question, *kind.compare(verdict, answers), verdict))
     return [Pair(item, name, _unjudged(recorded[name]), _unjudged(new)) for name, new in replayed.items()] + judged
 
 

@@ -13,11 +13,11 @@ from agents.access import Need, SignedInRequest, active_agent_for, agent_for, ag
 from agents.ledger.names import Names, is_by_position, read_names
 from agents.review.calibration import ENOUGH_LABELS
 from agents.review.models import Replay, ReplayItem
-from agents.review.replays.comparison import compare
+from agents.review.replays.comparison import Pair, compare
 from agents.review.replays.planning import ReplayForm, forecast_for
 from agents.review.replays.runner import cancel_replay, resume_replay, start_replay
 from agents.review.replays.sources import CURRENT, route_to
-from agents.review.subjects import all_subjects
+from agents.review.subjects import labelling_url
 from decisions import spending
 from decisions.database import wait_for
 from decisions.errors import DecisionError
@@ -119,9 +119,18 @@ def _results(request: SignedInRequest, replay: Replay) -> dict[str, Any]:
     return {
         "comparison": comparison,
         "page": page,
-        "rows": [(pair, pair.named(names.get(pair.item.original_id, Names())), label) for pair, label in page],
+        "rows": [_row(pair, label, names.get(pair.item.original_id, Names())) for pair, label in page],
         "unanswered": unanswered.order_by("-count"),
         "spent": on_the_ledger.aggregate(calls=Count("id"), cost=Sum("cost")),
-        "subjects": all_subjects(),
         "enough_labels": ENOUGH_LABELS,
+    }
+
+
+def _row(pair: Pair, label: str, names: Names) -> dict[str, Any]:
+    unlabelled = not (label or pair.item.original.pruned_at)
+    return {
+        "pair": pair,
+        "named": pair.named(names),
+        "label": names.option(pair.question, label),
+        "labelling_url": labelling_url(pair.verdict) if pair.verdict and unlabelled else "",
     }

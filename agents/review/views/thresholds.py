@@ -14,10 +14,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from agents import statistics
-from agents.access import SignedInRequest, require_administrator
+from agents.access import Need, SignedInRequest, agent_for, require_administrator
 from agents.models import Mode
-from agents.review.calibration import ENOUGH_LABELS, Evidence, calibrate
+from agents.review.calibration import ENOUGH_LABELS, Evidence, calibrate, reported
 from agents.review.plots import band_columns, precision_plot, reliability_plot
+from agents.review.served import answered_by
 from agents.review.views.scope import Scope, checked, id_field
 from agents.review.whatif import what_if
 from agents.web.figures import exact
@@ -46,6 +47,7 @@ def calibration(request: SignedInRequest, key: str) -> HttpResponse:
     context = {
         "sample": _with_plots(found.sample),
         "chosen": _with_plots(found.chosen),
+        "reported": _with_plots(reported(scope.subject, scope.agents, scope.model)),
         "left_out": found.left_out,
         "enough_labels": ENOUGH_LABELS,
     }
@@ -58,7 +60,7 @@ def try_threshold(request: SignedInRequest, key: str) -> HttpResponse:
     subject, days, target = scope.subject, asked["days"] or USUAL_DAYS, asked["target"] or USUAL_TARGET
     threshold = subject.threshold if asked["threshold"] is None else asked["threshold"]
     recent = subject.verdicts(scope.agents).filter(
-        call__served_model=scope.model, call__created_at__gte=timezone.now() - timedelta(days=days)
+        answered_by(scope.model, "call__"), call__created_at__gte=timezone.now() - timedelta(days=days)
     )
     outcome = what_if(subject, recent, threshold, before=asked["before"])
     sample = calibrate(subject, scope.agents, scope.model).sample
@@ -71,13 +73,14 @@ def try_threshold(request: SignedInRequest, key: str) -> HttpResponse:
         "days": days,
         "periods": dict(sorted(({days: f"Last {days} days"} | PERIODS).items())),
         "outcome": outcome,
+        "examples": [(example, subject.option_name(example.choice)) for example in outcome.examples],
         "columns": band_columns(outcome.bands),
         "point": statistics.point_at(sample.predictions, threshold),
         "shadowing": scope.agents.filter(archived=False, **{switch: Mode.SHADOW}) if switch else [],
         "sample": sample,
         "target": target,
         "targets": sorted({*TARGETS, target}),
-        "suggested": statistics.lowest_threshold(sample.curve, target / 100) if sample.enough else None,
+        "suggested": sample.suggestion(target / 100),
         "best": max(sample.curve, key=lambda point: point.precision.low, default=None),
         "out_of_reach": sample.enough and 0 < highest < target / 100,
         "fewest": statistics.fewest_labels_for(target / 100),
@@ -89,12 +92,17 @@ def try_threshold(request: SignedInRequest, key: str) -> HttpResponse:
 @require_POST
 @transaction.atomic
 def apply_threshold(request: SignedInRequest, key: str) -> HttpResponse:
-    require_administrator(request.user)
+    if agent := Scope.of(request, key).subject.agent:
+        agent_for(request.user, agent.slug, Need.OPERATE)
+    else:
+        require_administrator(request.user)
     # Locked before the threshold is read, so that two people who apply one take turns.
     DecisionSettings.objects.select_for_update().get(pk=DecisionSettings.load().pk)
     subject, onward = Scope.of(request, key).subject, request.GET.copy()
     form = ThresholdForm(request.POST, initial={"threshold": subject.threshold})
-    if form.is_valid() and (threshold := form.cleaned_data["threshold"]) >= subject.lowest_threshold:
+    if subject.retired:
+        messages.error(request, "This question is no longer asked, so it has no threshold to change.")
+    elif form.is_valid() and (threshold := form.cleaned_data["threshold"]) >= subject.lowest_threshold:
         subject.set_threshold(request.user, threshold)
         messages.success(
             request, f"The threshold of {subject.title} is now {exact(threshold)}, for {subject.applies_to}."

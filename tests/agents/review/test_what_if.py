@@ -1,5 +1,6 @@
 import html
 import re
+from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,7 +9,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.conversations.purposes import threshold_of
+from agents.conversations.accuracy import TUNING, shipped_cases
+from agents.conversations.purposes import PURPOSES, threshold_of
+from agents.conversations.purposes.shape import ANY
 from agents.finders.models import Finder
 from agents.models import Agent, Event
 from agents.review.models import Via
@@ -131,3 +134,21 @@ def test_a_threshold_too_low_to_have_an_effect_cannot_be_applied(administrator, 
     assert [">Apply" in client.get(PAGE, {"threshold": tried}).text for tried in (0.3, 0.5)] == [False, True]
     assert client.post("/review/task_capture/threshold/", {"threshold": 0.3}).status_code == 400
     assert threshold_of("task_capture") == 0.95
+
+
+def test_a_purposes_lowest_threshold_follows_from_its_number_of_options(db):
+    counts = defaultdict(set)
+    for case in shipped_cases(TUNING):
+        counts[case.purpose.name] |= {len(question.option_names) for question in case.questions.values()}
+    for name, purpose in PURPOSES.items():
+        fixed = len(counts[name]) == 1 and ANY not in purpose.actions
+        lowest = subject_named(name).lowest_threshold
+        assert lowest == ({2: 0.5, 4: 0.25, 7: 0.14}[min(counts[name])] if fixed else 0), name
+        assert lowest <= purpose.threshold
+
+
+def test_no_threshold_is_suggested_that_could_not_be_applied(assistant, administrator):
+    """A text classifier's "yes" can have less than a half."""
+    for probability in [0.4, 0.7] * 40:
+        labelled(decided(assistant, "yes", probability), "yes", administrator)
+    assert signed_in(administrator).get(PAGE).context["suggested"].threshold == 0.7
