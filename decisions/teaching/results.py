@@ -62,10 +62,18 @@ class Trial:
 
     def clearly_beats(self, other: "Trial") -> bool:
         """Says whether its Brier score is better by more than chance, on the examples that both answered."""
+        gain, error = self._gain_over(other)
+        return gain > min(max(error, LEAST_GAIN), SURE_GAIN)
+
+    def is_far_ahead_of(self, other: "Trial") -> bool:
+        """Says whether more examples are unlikely to change which of the two is better."""
+        gain, error = self._gain_over(other)
+        return gain > 2 * error
+
+    def _gain_over(self, other: "Trial") -> tuple[float, float]:
+        """Returns how much lower its Brier score is, and the standard error of that."""
         gains = [other.squared_error(each) - self.squared_error(each) for each in self.answers if each in other.answers]
-        if len(gains) < 2:
-            return False
-        return fmean(gains) > min(max(stdev(gains) / math.sqrt(len(gains)), LEAST_GAIN), SURE_GAIN)
+        return (fmean(gains), stdev(gains) / math.sqrt(len(gains))) if len(gains) > 1 else (0, 0)
 
     def is_right_as_often_as(self, other: "Trial") -> bool:
         return sum(self.is_right(each) - other.is_right(each) for each in self.answers if each in other.answers) >= 0

@@ -28,10 +28,12 @@ Progress = Callable[[str, int, int], Awaitable[object]]
 MAX_PASSES = 1500
 # Near copies count as one example.
 LEAST_EXAMPLES, LEAST_OF_AN_OPTION = 8, 2
-# The reader is tried on this many examples first, and reads more only if it shows promise.
-FIRST_SAMPLE = 200
+# The reader is tried on a sample first, and reads more only if it shows promise.
+SMALLEST_SAMPLE, LARGEST_SAMPLE, SAMPLED_OF_AN_OPTION = 100, 200, 4
+# The same, where an answer takes several passes.
+COSTLY_SAMPLE = 40
 # With more options, that sample holds too few of each to learn from the hidden state.
-MOST_OPTIONS_FOR_HIDDEN = 50
+MOST_OPTIONS_FOR_HIDDEN = LARGEST_SAMPLE // SAMPLED_OF_AN_OPTION
 # An embedding lesson that is right this often leaves the reader too little to gain.
 GOOD_ENOUGH = 0.97
 EMBEDDED_AT_ONCE, READ_AT_ONCE = 256, 8
@@ -174,39 +176,52 @@ class Teacher:
             trials["embedding"] = await self._cross_validate("embedding", self.cases)
         embedding = trials.get("embedding")
         wants_hidden = self._hidden_is_possible() and not (embedding and embedding.accuracy >= GOOD_ENOUGH)
-        # Reading a few more examples costs less than finding out whether it is worth it.
-        first = len(self.cases) if len(self.cases) <= 2 * FIRST_SAMPLE else FIRST_SAMPLE
-        if self._one_pass_gives_both:
-            await self._read(min(first, self.max_passes), untaught=True, hidden=wants_hidden)
-        else:
-            affordable = self.max_passes // (3 if wants_hidden or embedding else 1) // self._untaught_passes
-            await self._read(min(FIRST_SAMPLE if embedding else first, affordable), untaught=True)
-            if wants_hidden:
-                await self._read(min(first, self.max_passes - self.passes), hidden=True)
+        # The untaught answers get a share of the passes, unless they come with the hidden state or are all there is.
+        shared = wants_hidden and self._one_pass_gives_both
+        allowance = 0 if shared else self.max_passes // (3 if wants_hidden or embedding else 1)
         if wants_hidden:
-            trials |= await self._try_hidden(against_embedding=embedding is not None)
-        read = self._cases_for("rescaled")
-        answers = {case.position: _untaught_answer(case) for case in read}
-        trials[UNTAUGHT] = self._trial(UNTAUGHT, read, answers)
-        if "rescaled" in self.kinds and _can_be_fitted(read):
+            trials |= await self._try_hidden(self.max_passes - allowance, against_embedding=embedding is not None)
+        if not shared:
+            await self._ask_untaught(allowance // self._untaught_passes, rivals=list(trials.values()))
+        trials[UNTAUGHT] = self._untaught_trial()
+        if "rescaled" in self.kinds and _can_be_fitted(read := self._cases_for("rescaled")):
             trials["rescaled"] = await self._cross_validate("rescaled", read)
         return trials
 
-    async def _try_hidden(self, *, against_embedding: bool) -> dict[str, Trial]:
-        """Tries the hidden state on the first sample, and on more if it does better there than the embedding."""
-        sample = self._cases_for("hidden")
-        more = min(len(self.cases), len(sample) + self.max_passes - self.passes)
-        if more > len(sample):
-            promising = True
-            if against_embedding and _can_be_fitted(sample):
-                embedding = await self._cross_validate("embedding", sample)
-                promising = (await self._cross_validate("hidden", sample)).brier < embedding.brier
-            if promising:
-                await self._read(more, untaught=self._one_pass_gives_both, hidden=True, start=len(sample))
+    async def _try_hidden(self, most: int, *, against_embedding: bool) -> dict[str, Trial]:
+        """Tries the hidden state on a first sample, and on more if it does better there than the embedding."""
+        both = self._one_pass_gives_both
+        await self._read(min(self._first_sample(), most), untaught=both, hidden=True)
         read = self._cases_for("hidden")
+        if min(len(self.cases), most) > len(read):
+            promising = True
+            if against_embedding and _can_be_fitted(read):
+                embedding = await self._cross_validate("embedding", read)
+                promising = (await self._cross_validate("hidden", read)).brier < embedding.brier
+            if promising:
+                await self._read(most, untaught=both, hidden=True, start=len(read))
+                read = self._cases_for("hidden")
         if not _can_be_fitted(read) or not self._covers_the_options(read):
             return {}
         return {"hidden": await self._cross_validate("hidden", read)}
+
+    async def _ask_untaught(self, most: int, rivals: Sequence[Trial]) -> None:
+        """Has the model as it is answer a first sample, and more unless a lesson is far ahead of it there."""
+        await self._read(
+            min(self._first_sample() if self._untaught_passes == 1 else COSTLY_SAMPLE, most), untaught=True
+        )
+        untaught = self._untaught_trial()
+        if not any(rival.is_far_ahead_of(untaught) for rival in rivals):
+            await self._read(most, untaught=True, start=untaught.count)
+
+    def _first_sample(self) -> int:
+        size = min(max(SMALLEST_SAMPLE, SAMPLED_OF_AN_OPTION * len(self.question.option_names)), LARGEST_SAMPLE)
+        # Reading a few more examples costs less than finding out whether it is worth it.
+        return len(self.cases) if len(self.cases) <= 1.5 * size else size
+
+    def _untaught_trial(self) -> Trial:
+        read = self._cases_for("rescaled")
+        return self._trial(UNTAUGHT, read, {case.position: _untaught_answer(case) for case in read})
 
     def _hidden_is_possible(self) -> bool:
         fixed_and_few = not self.any_options and len(self.question.option_names) <= MOST_OPTIONS_FOR_HIDDEN
@@ -230,12 +245,12 @@ class Teacher:
 
     async def _read(self, stop: int, *, untaught: bool = False, hidden: bool = False, start: int = 0) -> None:
         """Adds the reader's features to the cases up to `stop`."""
-        indexes = range(start, max(stop, 1))
+        indexes = range(start, min(max(stop, 1), len(self.cases)))
         stage = "Reading more examples" if start else "Reading the examples" if hidden else "Asking the model as it is"
         found = await self._features(stage, indexes, untaught=untaught, hidden=hidden)
         for index, features in zip(indexes, found, strict=True):
             case = self.cases[index]
-            both = features if untaught else replace(features, untaught=case.features.untaught)
+            both = features if hidden else replace(features, hidden=case.features.hidden)
             self.cases[index] = replace(case, features=both)
         self.passes += len(indexes) * (self._untaught_passes if untaught else 1)
 
@@ -246,9 +261,10 @@ class Teacher:
         step = READ_AT_ONCE if untaught or hidden else EMBEDDED_AT_ONCE
         found: list[Features] = []
         for start in range(0, len(asked), step):
-            await self._report(stage, start, len(asked))
+            if not start:
+                await self._report(stage, 0, len(asked))
             found += await self.model.features(asked[start : start + step], untaught=untaught, hidden=hidden)
-        await self._report(stage, len(asked), len(asked))
+            await self._report(stage, len(found), len(asked))
         return found
 
     def _cases_for(self, kind: str) -> list[Case]:

@@ -139,11 +139,16 @@ async def test_stated_probabilities_come_true_on_new_examples_and_fall_off_the_t
 
 @pytest.mark.parametrize("question", [QUEUE, SIX])
 async def test_passes_are_bounded_and_are_spent_only_where_the_reader_helps(question):
-    many = examples(question.options, 900 // len(question.options))
+    many = examples(question.options, 360 // len(question.options))
     helps, does_not = Scripted(hidden=1), Scripted(embedding=0.5)
-    assert (await taught(helps, question, many, max_passes=600)).after.count > 300
-    assert (await taught(does_not, question, many, max_passes=600)).after.count == 900
-    assert does_not.passes < helps.passes == 600
+    assert (await taught(helps, question, many, max_passes=300)).after.count >= 200
+    assert (await taught(does_not, question, many, max_passes=300)).after.count == 360
+    assert does_not.passes < helps.passes <= 300
+
+
+async def test_a_model_that_is_far_behind_is_asked_only_a_few_costly_questions():
+    result = await taught(Scripted(embedding=2), SIX)
+    assert (result.before.count, result.after.count, result.passes) == (40, 90, 240)
 
 
 async def test_an_option_with_no_example_can_still_be_chosen_by_its_description():
