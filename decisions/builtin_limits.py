@@ -12,10 +12,12 @@ MAX_BATCH_BYTES = 8 * 1024 * 1024
 MAX_LETTERED = 4
 # A choice with more options than this is narrowed to this many by the screen.
 SHORTLIST = 6
+# With more options than this, the screen has a say in the choice, and the reader weighs only the nearest, in one pass.
+MANY_OPTIONS = 12
 
 
 def passes_for(kind: str, options: int) -> int:
     """The most reader passes that one question can cost. `options` counts a choice's options or a score's levels."""
-    if kind not in ("choice", "score") or options <= MAX_LETTERED:
+    if kind not in ("choice", "score") or options <= MAX_LETTERED or (kind == "choice" and options > MANY_OPTIONS):
         return 1
     return min(options, SHORTLIST) if kind == "choice" else options

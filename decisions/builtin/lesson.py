@@ -97,12 +97,14 @@ class Lesson:
         return dict(zip(options, (weights / weights.sum()).tolist(), strict=True))
 
     def scores(self, features: Features, options: Sequence[str]) -> NDArray[np.float64]:
+        scores: NDArray[np.float64]
         if self.kind == "rescaled":
             assert features.untaught is not None
             bias = dict(zip(self.options, self.bias.tolist(), strict=True))
-            return features.untaught * self.weights + np.array([bias.get(option, 0.0) for option in options])
-        row = inputs(features, hidden=self.kind == "hidden", untaught=self.uses_untaught)
-        scores: NDArray[np.float64] = _times(self.weights, row) + self.bias
+            scores = features.untaught * self.weights + np.array([bias.get(option, 0.0) for option in options])
+        else:
+            row = inputs(features, hidden=self.kind == "hidden", untaught=self.uses_untaught)
+            scores = _times(self.weights, row) + self.bias
         return scores
 
     def likeness(self, features: Features) -> float:

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
+from statistics import fmean
 
 from decisions.builtin import prompts
 from decisions.builtin.model import ModelUse
-from decisions.builtin.parts import Excerpt, State, flatten, option_texts
-from decisions.builtin_limits import MAX_LETTERED, SHORTLIST
+from decisions.builtin.parts import Excerpt, State, as_words, flatten, option_texts
+from decisions.builtin_limits import MANY_OPTIONS, MAX_LETTERED, SHORTLIST
 from decisions.questions import NO, YES, Answer, Choice, Question, Score, YesNo
 
 NEAR_TOPIC = 0.25
@@ -18,6 +19,8 @@ MAX_SCREENED_TOKENS = 256
 # The most probability that the screen gives: to a text far from its topic, or to all the options it left out.
 SCREENED_PROBABILITY = 0.02
 COSINE_SHARPNESS = 10
+# What the screen's cosine and the reader's logit count for among many options. Chosen on Banking77's training set.
+COSINE_WEIGHT, READER_WEIGHT = 15, 0.35
 
 
 async def answer_untaught(use: ModelUse, state: State, question: Question) -> tuple[Answer, list[str]]:
@@ -28,6 +31,8 @@ async def answer_untaught(use: ModelUse, state: State, question: Question) -> tu
             screened_text = state.part(question.topic_part) if question.topic_part else excerpt.texts[0]
             ruled_out = await _screen(use, screened_text or "", question.topic)
             return ruled_out or await _read_yes_or_no(use, excerpt, question), []
+        case Choice() if len(texts) > MANY_OPTIONS:
+            return await _choose_among_many(use, excerpt, {name: as_words(text) for name, text in texts.items()})
         case Choice():
             left_out = await _left_out(use, excerpt, texts)
             return await _read_choice(use, excerpt, texts, left_out), list(left_out)
@@ -84,15 +89,32 @@ async def _read_choice(use: ModelUse, excerpt: Excerpt, texts: dict[str, str], l
     return Answer.likeliest({name: found[name] for name in texts}, cached=cached)
 
 
+async def _choose_among_many(use: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> tuple[Answer, list[str]]:
+    """Scores every option by its likeness to the text, and lets the reader move the nearest few up or down."""
+    cosines = await _cosines(use, flatten(" ".join(excerpt.texts)) or excerpt.question, texts)
+    nearest = sorted(cosines, key=cosines.__getitem__, reverse=True)[:MAX_LETTERED]
+    # In the order given: the reader favours some letters, which must not count the likeness a second time.
+    read = [name for name in texts if name in nearest]
+    (reading,), cached = await use.read(prompts.lettered(excerpt.passage, excerpt.question, [texts[n] for n in read]))
+    moves = {name: logit - fmean(reading.letters) for name, logit in zip(read, reading.letters, strict=True)}
+    weights = softmax([COSINE_WEIGHT * cosines[name] + READER_WEIGHT * moves.get(name, 0) for name in texts])
+    left_out = [name for name in texts if name not in read]
+    return Answer.likeliest(dict(zip(texts, weights, strict=True)), cached=cached), left_out
+
+
 async def _left_out(use: ModelUse, excerpt: Excerpt, texts: dict[str, str]) -> dict[str, float]:
     """Returns the options that miss the shortlist, each with its cosine similarity to the text."""
     if len(texts) <= SHORTLIST:
         return {}
-    wanted, *options = await use.embed(flatten(" ".join([*excerpt.texts, excerpt.question])), *texts.values())
-    use.truncated |= any(option.truncated for option in options)
-    cosines = {name: option.cosine(wanted) for name, option in zip(texts, options, strict=True)}
+    cosines = await _cosines(use, flatten(" ".join([*excerpt.texts, excerpt.question])), texts)
     shortlist = sorted(cosines, key=cosines.__getitem__, reverse=True)[:SHORTLIST]
     return {name: cosine for name, cosine in cosines.items() if name not in shortlist}
+
+
+async def _cosines(use: ModelUse, text: str, options: dict[str, str]) -> dict[str, float]:
+    wanted, *embedded = await use.embed(text, *options.values())
+    use.truncated |= any(option.truncated for option in embedded)
+    return {name: option.cosine(wanted) for name, option in zip(options, embedded, strict=True)}
 
 
 async def _weigh(use: ModelUse, excerpt: Excerpt, options: list[str]) -> tuple[list[float], bool]:

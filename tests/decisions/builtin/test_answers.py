@@ -89,6 +89,17 @@ async def test_a_long_choice_is_shortlisted_and_its_options_are_cached_one_by_on
     assert usage["passes"] == 1
 
 
+async def test_among_many_options_the_screen_weighs_in_and_one_pass_is_enough(model):
+    names = [*ANIMALS, "card_arrival", "exchange_rate", "lost_phone"]
+    question = {"type": "choice", "instructions": "What is it about?", "criteria": dict.fromkeys(names)}
+    answers, usage = await ask(model, "When will my card arrive?", q=question)
+    assert usage["passes"] == passes_for("choice", len(names)) == 1
+    assert answers["q"]["choice"] == "card_arrival"
+    assert len(answers["q"]["screened_options"]) == len(names) - 4
+    assert list(answers["q"]["probabilities"]) == names
+    assert sum(answers["q"]["probabilities"].values()) == pytest.approx(1)
+
+
 @pytest.mark.parametrize("count", [2, 4, 5, 10])
 async def test_a_score_costs_what_the_limits_say(model, count):
     question = {"type": "score", "instructions": f"Which of {count}?", "criteria": ANIMALS[:count]}
