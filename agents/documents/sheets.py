@@ -29,10 +29,11 @@ _RESTORE = str.maketrans({_LINE_BREAK: "\n", _FILLER: ""})
 
 
 class Row(NamedTuple):
-    """A row that is not blank, without the empty cells at its end. `number` is the one that a spreadsheet shows."""
+    """A row that is not blank."""
 
-    number: int
-    cells: list[str]
+    number: int  # As a spreadsheet shows it.
+    cells: list[str]  # Without the empty ones at its end,
+    width: int  # which this counts too.
 
     def at(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -80,7 +81,7 @@ def _filled(grid: _Grid) -> Iterator[Row]:
         if cells:
             if (count := count + 1) > MAX_ROWS + 1:  # The header does not count.
                 raise UnreadableFile(f"The file has more than the limit of {MAX_ROWS:,} rows. Split it.")
-            yield Row(number, cells)
+            yield Row(number, cells, len(written))
 
 
 def _old_workbook(data: bytes) -> Iterator[tuple[str, _Grid]]:
@@ -93,7 +94,7 @@ def _old_workbook(data: bytes) -> Iterator[tuple[str, _Grid]]:
             return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
         return clean(cell.value) if isinstance(cell.value, str) else f"{cell.value:.15g}"
 
-    for sheet in xlrd.open_workbook(file_contents=data, ragged_rows=True, logfile=StringIO()).sheets():
+    for sheet in xlrd.open_workbook(file_contents=data, logfile=StringIO()).sheets():
         if not sheet.visibility:
             yield clean(sheet.name), enumerate((list(map(shown, row)) for row in sheet.get_rows()), 1)
 

@@ -6,12 +6,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
-from agents.access import Need, SignedInRequest, agent_for, may
+from agents.access import Need, SignedInRequest, active_agent_for, agent_for, may
 from agents.named.models import NamedDecision
 
 # A title, and the name of a URL that takes the agent's slug and the decision's name.
 TABS = [
     ("Overview", "named:decision"),
+    ("Examples", "named:examples"),
+    ("Measure", "named:measure"),
     ("Versions", "named:history"),
 ]
 
@@ -19,6 +21,11 @@ TABS = [
 def decision_or_404(request: SignedInRequest, slug: str, name: str, need: Need = Need.READ) -> NamedDecision:
     """Returns the decision that an address names. Raises PermissionDenied if the person's role is too low."""
     return get_object_or_404(agent_for(request.user, slug, need).decisions, name=name)
+
+
+def active_decision(request: SignedInRequest, slug: str, name: str) -> NamedDecision:
+    """Like `decision_or_404`, for an operator who gives it new work, which an archived agent does not take."""
+    return get_object_or_404(active_agent_for(request.user, slug).decisions, name=name)
 
 
 def render_tab(

@@ -1,5 +1,6 @@
-from django.urls import path
+from django.urls import include, path
 
+from agents.named.examples import views as examples
 from agents.named.views import connecting, editing, reading
 
 app_name = "named"
@@ -16,4 +17,8 @@ urlpatterns = [
     path(f"{DECISION}versions/", reading.history, name="history"),
     path(f"{DECISION}versions/<int:number>/", reading.version_page, name="version"),
     path(f"{DECISION}versions/<int:number>/restore/", editing.restore, name="restore"),
+    path("decisions/sample/", examples.load_sample, name="sample"),
+    path("decisions/sample.csv", examples.download_sample, name="sample-file"),
+    path(f"{DECISION}examples/", include("agents.named.examples.urls")),
+    path(f"{DECISION}measure/", include("agents.named.measuring.urls")),
 ]

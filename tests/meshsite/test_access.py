@@ -23,6 +23,7 @@ from agents.runs.viewers import make_link
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
+from tests.agents.named.examples import with_examples
 from tests.support.cast import ApiClient, SiteClient, signed_in
 from tests.support.named import QUEUES, make_decision
 
@@ -82,7 +83,7 @@ TABLE = {
         GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
         GET /review/consent/labels.csv
-        GET /decisions/
+        GET /decisions/; GET /decisions/sample.csv
     """,
     "any operator": """
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
@@ -106,6 +107,10 @@ TABLE = {
         GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
         GET {named}/versions/
         GET {named_api}/waiting; GET {named_api}/labels; GET {named_api}/calibration; GET {named_api}/answers
+        GET {named}/examples/; GET {named}/examples/{example}/; GET {named}/examples/export.csv
+        GET {named_api}/examples; GET {named_api}/examples/{example}; GET {named_api}/examples.csv
+        GET {named}/measure/; GET {named}/measure/{measurement}/; GET {named}/measure/{measurement}/matrix.csv
+        GET {named_api}/measurements; GET {named_api}/measurements/{measurement}
     """,
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
@@ -117,12 +122,21 @@ TABLE = {
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
         POST {api}/heartbeat
+        POST {named_api}/outcomes; POST {named_api}/examples; POST {named_api}/examples/relabel
+        GET {named}/examples/import/; POST {named}/examples/import/; GET {named}/examples/move/
+        POST {named}/examples/move/; POST {named}/examples/{example}/; PATCH {named_api}/examples/{example}
+        POST {named}/measure/; POST {named}/measure/{measurement}/threshold/
+        POST {named}/measure/{measurement}/cancel/; POST {named}/measure/{measurement}/resume/
+        GET {named_api}/measurements/estimate; POST {named_api}/measurements
+        POST {named_api}/measurements/{measurement}/cancel; POST {named_api}/measurements/{measurement}/resume
+        DELETE {named_api}/examples/{example}; DELETE {named_api}/examples
+        POST {named}/examples/{example}/delete/; POST {named}/examples/delete/
         PUT {named_api}; POST {named_api}/ask; DELETE {named_api}
         GET {named}/edit/; POST {named}/edit/; POST {named}/try/; POST {named}/token/
         POST {named}/versions/1/restore/; POST {named}/delete/
     """,
     "operate in review": """
-        POST /decisions/new/
+        POST /decisions/new/; POST /decisions/sample/
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
     """,
@@ -156,6 +170,9 @@ ROWS = [(rule, *row.split()) for rule, rows in TABLE.items() for row in re.split
 # Enough of a body to get past a route's schema and as far as its access check.
 BODIES = {
     "{named_api}": {"questions": {"queue": {"type": "choice", "criteria": dict.fromkeys(QUEUES)}}},
+    "{named_api}/outcomes": {"reference": "T-1", "labels": {"queue": "sales"}},
+    "{named_api}/examples/relabel": {"question": "queue", "option": "billing", "to_option": "sales"},
+    "{named_api}/examples/{example}": {"labels": {"queue": "sales"}},
     "/api/agents": {"slug": "another"},
     "{api}/conversations": {"kind": "direct"},
     "{api}/conversations/{chat}/messages": {"author": "Ann", "text": "Hello"},
@@ -190,6 +207,7 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
         "slug": agent.slug,
         "named": decision.get_absolute_url().rstrip("/"),
         "named_api": f"/api/agents/{agent.slug}/decisions/{decision.name}",
+        **with_examples(decision, PRIVATE),
         "run": run.pk,
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],

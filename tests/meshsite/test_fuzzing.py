@@ -13,6 +13,8 @@ from schemathesis.core.errors import UnsupportedSchema
 from agents.models import Token
 from meshsite.api import api
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
+from tests.agents.named.examples import with_examples
+from tests.support.named import make_decision
 
 EXAMPLES = 30
 schema = schemathesis.openapi.from_dict(json.loads(json.dumps(api.get_openapi_schema())))
@@ -27,7 +29,11 @@ def existing(agent, decision_model, tmp_path):
     chat = agent.conversations.create(kind="direct")
     message = chat.messages.create(kind="said", author="Ann", text="Hello")
     decision_model.judge = lambda name, question, state: None
+    ids = with_examples(make_decision(agent), "Hello")
     return {
+        "/decisions/": {"name": "tickets"},
+        "/examples/{id}": {"id": ids["example"]},
+        "/measurements/{id}": {"id": ids["measurement"]},
         "/finders/": {"slug": "actions"},
         "/agents/": {"slug": agent.slug},
         "/runs/": {"run_id": run.pk},

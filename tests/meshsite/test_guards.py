@@ -27,10 +27,12 @@ from agents.web.forms import SNAPSHOT, EditForm
 from meshsite.api import api
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure
 from tests.agents.finders.running import new_run
-from tests.meshsite.test_access import PRIVATE, QUESTION, ROWS, world  # noqa: F401
+from tests.agents.named.examples import give
+from tests.meshsite.test_access import BODIES, PRIVATE, QUESTION, ROWS, world  # noqa: F401
 from tests.support.cast import PASSWORD, ApiClient, signed_in
 from tests.support.crawl import actions_on, pages_from, parse, route_of, with_query
 from tests.support.database import snapshot
+from tests.support.named import make_decision
 from tests.support.provider import Response
 
 # What a person enters in a field of this name, if it is blank.
@@ -51,12 +53,20 @@ API_BODIES = {
     "{api}/runs/{cancelled}/resume": {},
     "{api}/v1/systemone": json.loads(QUESTION),
     "{named_api}/ask": {"state": "Hello"},
+    "{named_api}/examples": {"examples": [{"state": "Hello", "labels": {"queue": "sales"}}]},
+    "{named_api}/examples/relabel": BODIES["{named_api}/examples/relabel"],
+    "{named_api}/outcomes": BODIES["{named_api}/outcomes"],
+    "{named_api}/measurements": {},
+    "{api}/decisions/measured/measurements/{measuring}/cancel": {},
+    "{api}/decisions/measured/measurements/{stopped}/resume": {},
     "{api}/conversations": {"kind": "direct"},
     "/api/agents/assistant/conversations/{talk}/messages": {"author": "Ann", "text": "Hello"},
     "/api/agents/assistant/heartbeat": {},
 }
 # These POST routes store nothing and pay for nothing.
 PREVIEWS = {"settings/models/preview/", "runs/estimate/"}
+# These need a file, which the walk does not have. tests/browser/test_examples.py sends one twice.
+UPLOADS = {"agents/<slug:slug>/decisions/<slug:name>/examples/import/"}
 # These change who is signed in, so a repeat comes from someone else. test_accounts.py has them.
 SIGNING_IN = {"sign-in/", "sign-out/", "welcome/<slug:secret>/"}
 # htmx fetches these as parts of a page. They must never be linked to, or put in the browser's history.
@@ -75,6 +85,7 @@ KNOWN_EDIT_FORMS = {
     "settings/people/<int:id>/",
     "finders/<slug:slug>/edit/",
     "agents/<slug:slug>/decisions/<slug:name>/edit/",
+    "agents/<slug:slug>/decisions/<slug:name>/examples/<int:id>/",
     "conversations/<int:id>/details/",
     "conversations/memories/<int:id>/",
     "conversations/commitments/<int:id>/",
@@ -126,6 +137,10 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     cancelled.cancel()
     for status in ("queued", "cancelled"):
         Replay.objects.create(agent=agent, source="current", status=status).items.create(original_id=world["call"])
+    give(agent.decisions.get(name="tickets"), {"Its option has been renamed": "Sales"})
+    measured = make_decision(agent, "measured").current
+    measuring, stopped = (measured.measurements.create(status=status) for status in ("queued", "cancelled"))
+    stopped.items.create(labels={})
 
     models, talk = Models(decision_model), Talk(administrator)
     configure(**EVERYTHING_ON, **models.account)
@@ -141,6 +156,7 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
 
     decision_model.judge = lambda name, question, state: None
     names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "talk": talk.id}
+    names |= {"measuring": measuring.pk, "stopped": stopped.pk}
     cookies = signed_in(administrator).cookies
     return Site(names, administrator, decision_model, cookies, restoring=snapshot("walk"))
 
@@ -199,7 +215,7 @@ def test_every_form_sent_twice_takes_effect_once(site):
     # test_access.py checks that its table has every route of the URL table.
     paths = [path.format(**site.names) for _, method, path in ROWS if method == "POST"]
     routes = {route_of(path) for path in paths if not path.startswith("/api/")}
-    assert routes - effective - SIGNING_IN == PREVIEWS, "No form was seen to take effect on a route."
+    assert routes - effective - SIGNING_IN - UPLOADS == PREVIEWS, "No form was seen to take effect on a route."
 
 
 def api_posts(site):

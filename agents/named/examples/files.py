@@ -19,6 +19,7 @@ from decisions.questions import BACKTICKED, Questions, Readable
 MAX_CHARACTERS = 100_000
 ROWS_TO_GUESS_FROM = 200
 ROWS_ABOVE_A_HEADER = 20
+MOST_WORDS_IN_A_NAME = 4
 # The column that an export writes. Only there is a cell that holds a JSON object or array read as one.
 STATE = "state"
 TEXT_NAMES = ("text", "message", "body", "input", "content", "description", "sentence", "utterance", STATE)
@@ -73,7 +74,7 @@ class Table:
     def names(self) -> list[str]:
         """Each column's name. One with none, or with another's, is known by its letter."""
         written = [" ".join(cell.split()) for cell in self.header.cells] if self.header else []
-        width = max([len(written), *(len(row.cells) for row in self._sample)])
+        width = max([len(written), *(min(len(row.cells), self._width) for row in self._sample)])
         return [
             name if name and written.count(name) == 1 else f"{name or 'Column'} {column_letters(place)}"
             for place, name in enumerate(written + [""] * (width - len(written)), 1)
@@ -134,9 +135,10 @@ class Table:
 
     def _draft(self, row: Row, columns: Columns) -> Draft:
         """Raises ValueError, whose message says what is wrong with the row."""
-        width = max(len(self.header.cells if self.header else self.names) - 1, *columns.text, *columns.labels.values())
-        if len(row.cells) > width + 1 and not self._is_usual(len(row.cells)):
-            raise ValueError("It has more cells than the header. Put quotes round a text that holds the separator.")
+        if len(row.cells) > self._width:
+            raise ValueError(
+                "It has more cells than there are columns. Put quotes round a text that holds the separator."
+            )
         texts = {self.names[place]: _unguarded(row.at(place)) for place in columns.text}
         if not any(texts.values()):
             raise ValueError("It has no text.")
@@ -177,12 +179,10 @@ class Table:
         return self.rows[:ROWS_TO_GUESS_FROM]
 
     @cached_property
-    def _widths(self) -> list[int]:
-        return sorted(len(row.cells) for row in self._sample)
-
-    def _is_usual(self, width: int) -> bool:
-        """Whether most rows are this wide, as when the last column has no name."""
-        return width <= self._widths[len(self._widths) // 2]
+    def _width(self) -> int:
+        """How many columns there are: as many as the header has, or more if all the first rows do."""
+        widths = (row.width for row in self._sample if row.width > 1)
+        return max(self.header.width if self.header else 0, min(widths, default=1))
 
     def _find_start(self, rows: list[Row]) -> tuple[int, bool]:
         """Returns the position of the table's first row, and whether that row is a header."""
@@ -192,6 +192,8 @@ class Table:
         named = {place: sum(folded(cell) in known for cell in top[place].cells) for place in wide}
         first_example = next((place for place in wide if self._has_label(top[place]) and named[place] < 2), None)
         above = [place for place in wide if first_example is None or place < first_example]
+        # A row that holds a sentence may be an example with a wrong label, which must not be passed over unseen.
+        above = [p for p in above if named[p] or max(len(c.split()) for c in top[p].cells) <= MOST_WORDS_IN_A_NAME]
         if not above:
             return wide[0], False
         # Of rows that look alike, the first is the header, and the others are examples whose labels are wrong.

@@ -23,8 +23,9 @@ class UnknownLabel(ValueError):
 
 
 def folded(name: str) -> str:
-    """Returns the same text for "Card arrival" as for "card_arrival", and for "2.0" as for "2"."""
+    """Returns the same text for "Card arrival" as for "card_arrival.", and for "2.0" as for "2"."""
     plain = " ".join(_SEPARATORS.sub(" ", unicodedata.normalize("NFKC", name).casefold()).split())
+    plain = plain.rstrip(".,;:") or plain
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(plain)) else plain
 
 

@@ -106,7 +106,7 @@ def add(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Sou
 @transaction.atomic
 def put(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Source, author: str) -> Added:
     """Like `add`, and logs nothing."""
-    _lock(decision)
+    lock(decision)
     given: dict[str, Example] = {}
     for state, labels in drafts:
         example = Example.of(state, decision=decision, labels={}, source=source, updated_by=author)
@@ -128,7 +128,7 @@ def put(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Sou
 
 def locked(decision: NamedDecision, **filters: Any) -> Examples:
     """Returns examples that nobody else can change until the caller's transaction ends."""
-    _lock(decision)
+    lock(decision)
     return decision.examples.filter(**filters)
 
 
@@ -169,7 +169,7 @@ def relabel(decision: NamedDecision, moves: Mapping[tuple[str, str], tuple[str, 
 @transaction.atomic
 def delete(decision: NamedDecision, examples: Examples, *, by: User) -> int:
     """Deletes examples, logs that, and returns how many there were."""
-    _lock(decision)
+    lock(decision)
     if count := erase(examples):
         Event.log(by, "deleted examples", f"{decision}: {count:,}", agent=decision.agent)
     return count
@@ -205,5 +205,6 @@ def remove_measured_bodies(instance: Measurement, **signal: Any) -> None:
     remove_bodies(instance.calls())
 
 
-def _lock(decision: NamedDecision) -> None:
+def lock(decision: NamedDecision) -> None:
+    """Makes others wait to change the decision or its examples, until the caller's transaction ends."""
     list(NamedDecision.objects.select_for_update(no_key=True).filter(pk=decision.pk).values("pk"))

@@ -1,6 +1,10 @@
 """One run of Measure, and what the route answered about each example in it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from django.db import models, transaction
+from django.db.models import Count, Q
 from django.urls import reverse
 
 from agents.background.jobs import Job
@@ -45,6 +49,16 @@ class Measurement(Resumable):
 
     def calls(self) -> models.QuerySet[Call]:
         return Call.objects.filter(cause_kind=self.CAUSE_KIND, cause_id=self.pk)
+
+    def tally(self) -> dict[str, int]:
+        """Counts its examples: `all`, those in each state, and those that are `done`."""
+        counts = {state: Count("id", filter=Q(state=state)) for state in MeasuredExample.State.values}
+        return self.items.aggregate(all=Count("id"), done=Count("id", filter=~Q(state="waiting")), **counts)
+
+    def unanswered(self) -> list[Mapping[str, Any]]:
+        """Returns each `reason` why examples were skipped or failed, with their `state` and `count`."""
+        reasons = self.items.exclude(reason="").values("state", "reason")
+        return list(reasons.annotate(count=Count("id")).order_by("-count", "reason"))
 
     @transaction.atomic
     def resume(self) -> None:

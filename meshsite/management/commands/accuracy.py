@@ -24,9 +24,14 @@ from agents.conversations.accuracy import (
 )
 from agents.conversations.purposes import PURPOSES, threshold_of
 from agents.models import Agent
+from agents.named.models import NamedDecision
+from agents.web.figures import probability
 from decisions.askers import Asker
 from decisions.errors import AuditError, NoRoute
+from meshsite.management import measuring
 from meshsite.processes.model import builtin_model_running
+
+USUAL_AGENT = "assistant"
 
 
 @dataclass
@@ -45,20 +50,36 @@ class PurposeTrial:
 
 
 class Command(BaseCommand):
-    help = "Ask an agent's current route about labelled cases, and report how well it decides each purpose."
+    help = "Ask an agent's current route about labelled cases, and report how well it decides them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("purposes", nargs="*", metavar="PURPOSE", help=f"Default: all of {', '.join(PURPOSES)}.")
-        parser.add_argument("--agent", default="assistant", metavar="SLUG")
+        names = f"Purposes, or one named decision. Default: all of {', '.join(PURPOSES)}."
+        parser.add_argument("purposes", nargs="*", metavar="NAME", help=names)
+        parser.add_argument("--agent", metavar="SLUG", help=f"Default: {USUAL_AGENT}, or the named decision's own.")
         source = parser.add_mutually_exclusive_group()
         source.add_argument("--set", choices=[HELD_OUT, TUNING], help=f"The shipped cases (default: {HELD_OUT}).")
-        source.add_argument("--cases", type=Path, metavar="FILE", help="Lines of JSON: {purpose, inputs, expected}.")
+        cases = "Lines of JSON: {purpose, inputs, expected}. For a named decision, a CSV or Excel file."
+        source.add_argument("--cases", type=Path, metavar="FILE", help=cases)
+        parser.add_argument(
+            "--min", type=float, metavar="SHARE", help="Exit with 1 if an accuracy is lower, as in 0.8."
+        )
+        parser.add_argument("--count", type=int, metavar="N", help="Ask about so many of a named decision's examples.")
         parser.add_argument("--json", action="store_true", help="Print JSON, with every case's result.")
 
     def handle(self, *, purposes: list[str], cases: Path | None, **options: Any) -> None:
-        agent = Agent.objects.filter(slug=options["agent"], archived=False).first()
+        if options["min"] is not None and not 0 <= options["min"] <= 1:
+            raise CommandError("--min must be from 0 to 1, such as 0.8.")
+        for name in purposes:
+            if decision := measuring.find_decision(name, options["agent"]):
+                if len(purposes) > 1:
+                    raise CommandError(f"{name} is a named decision, so it must be measured by itself.")
+                return self._measure(decision, cases, options)
+        if options["count"] is not None:
+            raise CommandError("--count needs the name of one of an agent's decisions.")
+        slug = USUAL_AGENT if options["agent"] is None else options["agent"]
+        agent = Agent.objects.filter(slug=slug, archived=False).first()
         if agent is None:
-            raise CommandError(f"There is no agent {options['agent']!r}, or it is archived.")
+            raise CommandError(f"There is no agent {slug!r}, or it is archived.")
         try:
             trials = _trials(purposes, read_cases(cases) if cases else shipped_cases(options["set"] or HELD_OUT))
             with builtin_model_running():
@@ -74,6 +95,20 @@ class Command(BaseCommand):
             self.stdout.write(_table(trials))
         if errors := Counter(result.error for trial in trials for result in trial.results if result.error):
             raise CommandError("\n".join(f"{count} failed: {error}" for error, count in errors.most_common()))
+        return _require(options["min"], {trial.purpose: figures(trial.results)["accuracy"].ratio for trial in trials})
+
+    def _measure(self, decision: NamedDecision, file: Path | None, options: dict[str, Any]) -> None:
+        if options["set"]:
+            raise CommandError("--set is for the twelve purposes. A named decision has its own examples.")
+        if options["count"] is not None and options["count"] < 1:
+            raise CommandError("--count must be at least 1.")
+        plan, reports, problems = measuring.measure(decision, file=file, count=options["count"])
+        if reports:
+            self.stdout.write((measuring.as_object if options["json"] else measuring.as_text)(plan, reports))
+        if problems:
+            raise CommandError("\n".join(problems))
+        # A question whose every example was fitted on has no accuracy, and must not pass unseen.
+        _require(options["min"], dict.fromkeys(plan.fitted) | {each.question: each.accuracy.value for each in reports})
 
     async def _run(self, trials: list[PurposeTrial], asker: Asker, *, foreign_names: bool) -> None:
         for trial in trials:
@@ -85,13 +120,28 @@ class Command(BaseCommand):
                 trial.skipped = str(error)
 
 
+def _require(least: float | None, accuracies: dict[str, float | None]) -> None:
+    """Fails the command if an accuracy is under `least`, or could not be measured."""
+    short = [
+        f"{name} could not be measured."
+        if value is None
+        else f"{name}: accuracy {probability(value, least)} is under {least:g}."
+        for name, value in accuracies.items()
+        if least is not None and (value is None or value < least)
+    ]
+    if short:
+        raise CommandError("\n".join(short))
+
+
 def _trials(wanted: list[str], cases: list[Case]) -> list[PurposeTrial]:
     if not cases:
         raise CommandError("The file holds no cases.")
     trials = []
     for name in dict.fromkeys(wanted or (case.purpose.name for case in cases)):
         if name not in PURPOSES:
-            raise CommandError(f"There is no purpose {name!r}. There are: {', '.join(PURPOSES)}.")
+            named = NamedDecision.objects.filter(agent__archived=False).values_list("name", "agent__slug")
+            known = [*PURPOSES, *(f"{decision} (on {slug})" for decision, slug in named)]
+            raise CommandError(f"There is no purpose {name!r}. There are: {', '.join(known)}.")
         if not (its_cases := [case for case in cases if case.purpose.name == name]):
             raise CommandError(f"The file holds no cases for {name}.")
         trials.append(PurposeTrial(name, threshold_of(name), its_cases))
