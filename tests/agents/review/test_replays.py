@@ -105,7 +105,9 @@ def test_a_statement_is_compared_by_the_product_of_its_conditions(agent, adminis
     run(replay.pk)
     ((pair, _),) = compare(replay).disagreements
     assert (pair.question, pair.replayed.choice, pair.replayed.probability) == ("s1", "no", pytest.approx(0.49))
-    assert "Label it" not in signed_in(administrator).get(replay.get_absolute_url()).text
+    client = signed_in(administrator)
+    (row,) = client.get(replay.get_absolute_url()).context["rows"]
+    assert client.get(row["labelling_url"]).context["verdict"] == row["pair"].verdict
 
 
 def test_an_unlabelled_disagreement_leads_to_the_queue(assistant, administrator, decision_model, other):
