@@ -45,7 +45,7 @@ AND_VERDICTS = """,
         FROM call, jsonb_populate_recordset(NULL::decisions_verdict, %s)
     )
 """
-FOLLOWED = {True: "the caller was told to act on it", False: "the caller was told not to act on it"}
+FOLLOWED = {True: "returned as accepted", False: "returned as not accepted"}
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def distributions_of(call: Call, asked: Asked | None, verdicts: list[Verdict]) -
     questions, state = (asked.questions, asked.state) if asked else ({}, "")
     questions = version.questions if version else questions
     named = (named_verdict(verdict, names) for verdict in verdicts)
-    thresholds = {verdict.question: {verdict.choice: verdict.threshold} for verdict in named}
+    thresholds = {verdict.question: {verdict.choice: verdict.threshold} for verdict in named if verdict.threshold}
     return [
         _distribution(name, questions.get(name), state, answers.get(name), thresholds.get(name))
         for name in answers or questions

@@ -12,7 +12,7 @@ MOST_LISTED = 5
 def changes(before: Version | None, after: Version) -> list[str]:
     """Returns a phrase for each difference between a version and the one before it."""
     if before is None:
-        return [f"Defined with {quoted(after.questions)}"]
+        return [f"defined with {quoted(after.questions)}"]
     old, new = before.questions, after.questions
     found = list(_membership(old, new, "question"))
     for name, question in new.items():

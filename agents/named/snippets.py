@@ -99,7 +99,10 @@ provider = SystemOneProvider(
 )
 agent = Agent(SystemOneModel("meshsite", provider=provider), output_type=Answers)
 headers = {_headers(version, indent=0)}
-result = agent.run_sync({prompt}, model_settings={{"extra_headers": headers}})
+result = agent.run_sync(
+    {prompt},
+    model_settings={{"extra_headers": headers}},
+)
 print(result.output)"""
 
 

@@ -11,13 +11,13 @@ from agents.access import SignedInRequest, active_agent_for
 from agents.models import Event, Token
 from agents.named.asking import ask
 from agents.named.models import Version
-from agents.named.rows import read_state
+from agents.named.rows import plain, read_state
 from agents.web.bars import bars_of
 from decisions.askers import Cause
 from decisions.database import wait_for
 from decisions.errors import DecisionError
 from decisions.providers.strict_json import InvalidRequest
-from decisions.questions import Answer
+from decisions.questions import Answer, Score
 
 
 @require_POST
@@ -50,9 +50,12 @@ def make_token(request: SignedInRequest, slug: str, name: str) -> HttpResponse:
 def _shown(version: Version, question: str, answer: Answer) -> dict[str, Any]:
     threshold = version.threshold(question)
     marks = {answer.choice: threshold} if answer.choice and threshold else {}
+    asked = version.questions[question]
+    levels = dict(zip(asked.option_names, map(plain, asked.levels), strict=True)) if isinstance(asked, Score) else {}
+    bars = bars_of(answer.probabilities, answer.choice, labels=levels, thresholds=marks)
     return {
         "question": question,
         "choice": answer.choice,
         "accepted": answer.reaches(threshold),
-        "bars": bars_of(answer.probabilities, answer.choice, thresholds=marks) if answer.probabilities else None,
+        "bars": bars if answer.probabilities else None,
     }

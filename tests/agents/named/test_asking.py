@@ -93,6 +93,7 @@ def test_a_text_classifier_answers_an_ask(app, assistant, provider, auditor):
         expected = {"choice": choice, "probability": None, "probabilities": {}, "accepted": accepted}
         assert reply["answers"] == {"queue": expected}
         assert "<code>queue</code>" in text_at(f"{reply['call_id']}/change/", auditor)
+    assert "sales: Buying more" in signed_in(auditor).get(f"/playground/?call={reply['call_id']}").text
 
 
 def test_a_stock_client_asks_the_decisions_wording_and_gets_its_own_shape(app, decision, decision_model):
