@@ -123,6 +123,13 @@ async def route_for(
     return route.patient() if patient else route
 
 
+async def route_if_reachable(asker: Asker, *, role: DecisionSettings | None, native_only: bool) -> Route | None:
+    """Returns the route ahead of a call, or None on a failure that `decide` will then meet and record itself."""
+    with suppress(CallFailed, Error):
+        return await route_for(asker, role=role, native_for="This call" if native_only else "")
+    return None
+
+
 async def resolve_route(asker: Asker, role: DecisionSettings | None = None) -> Route:
     return await route_for(asker, role=role)  # A released name.
 

@@ -19,7 +19,7 @@ from ninja.errors import AuthenticationError, HttpError
 from agents.access import active_agent_for, bearer_secret
 from agents.models import Token
 from agents.models.credentials import digest_of
-from decisions.askers import Asker
+from decisions.askers import Asker, Cause
 from decisions.database import fetch_row, in_db_thread
 from decisions.models import DecisionSettings
 from decisions.providers.strict_json import UNSTORABLE
@@ -46,6 +46,15 @@ class Caller:
     asker: Asker
     token_id: int
     role: DecisionSettings
+
+    @property
+    def cause(self) -> Cause:
+        return Cause("token", self.token_id)
+
+    @property
+    def patient(self) -> bool:
+        """Whether its calls get the long deadline. The built-in model has none that an operator could raise."""
+        return self.role.uses_builtin
 
 
 @dataclass

@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from django.core.exceptions import RequestDataTooBig
@@ -18,7 +17,6 @@ from agents.named.asking import ask
 from agents.named.models import Version
 from agents.web.api import refusal
 from agents.web.submissions import Identity, SentBefore, at_most_once
-from decisions.askers import Cause
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
 from decisions.errors import CallFailed, DecisionError, ErrorKind, ModelLoading, NoRoute
@@ -27,7 +25,7 @@ from decisions.models import Call, Outcome
 from decisions.providers.strict_json import MAX_BYTES, InvalidRequest
 from decisions.providers.systemone import parse_request, reply_document
 from decisions.questions import Answers, Asked, Questions, Readable
-from decisions.routing import route_for
+from decisions.routing import route_for, route_if_reachable
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -104,9 +102,12 @@ async def _pass_on(caller: Caller, asked: Asked, reference: str) -> HttpResponse
         purpose=PURPOSE,
         state=asked.state,
         questions=asked.questions,
+        cause=caller.cause,
+        route=await route_if_reachable(caller.asker, role=caller.role, native_only=True),
+        native_only=True,
+        patient=caller.patient,
         foreign_names=True,
         filing=Filing(reference=reference),
-        **await _terms(caller, native_only=True),
     )
     return _response(decision, _system_one_reply(decision, asked.questions, decision.answers))
 
@@ -114,22 +115,16 @@ async def _pass_on(caller: Caller, asked: Asked, reference: str) -> HttpResponse
 async def _ask_named(
     caller: Caller, version: Version, state: Readable, reference: str, *, native_only: bool
 ) -> Decision:
-    return await ask(caller.asker, version, state, reference=reference, **await _terms(caller, native_only=native_only))
-
-
-async def _terms(caller: Caller, *, native_only: bool) -> dict[str, Any]:
-    """Returns the arguments that every call of a client has: its cause, its route and its deadline."""
-    # The route comes from the settings already read. Given None, `decide` meets the same failure and records it.
-    route = None
-    with suppress(CallFailed, Error):
-        route = await route_for(caller.asker, role=caller.role, native_for="This call" if native_only else "")
-    return {
-        "cause": Cause("token", caller.token_id),
-        "route": route,
-        "native_only": native_only,
-        # The built-in model takes a pass for each question, and has no deadline that an operator could raise.
-        "patient": caller.role.uses_builtin,
-    }
+    return await ask(
+        caller.asker,
+        version,
+        state,
+        reference=reference,
+        cause=caller.cause,
+        role=caller.role,
+        native_only=native_only,
+        patient=caller.patient,
+    )
 
 
 def _system_one_reply(decision: Decision, questions: Questions, answers: Answers) -> dict[str, Any]:

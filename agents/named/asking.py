@@ -1,20 +1,19 @@
 """Asks a named decision. The API, the gateway and Measure all come through here."""
 
 import re
-from contextlib import suppress
 
-from django.db import DEFAULT_DB_ALIAS, Error
+from django.db import DEFAULT_DB_ALIAS
 
 from agents.named.models import NamedDecision, Version
 from agents.teaching import with_lessons
 from decisions.askers import Asker, Cause
 from decisions.database import fetch_row
 from decisions.door import Decision, decide
-from decisions.errors import CallFailed
 from decisions.ledger import Filing
+from decisions.models import DecisionSettings
 from decisions.providers.strict_json import InvalidRequest
 from decisions.questions import Readable
-from decisions.routing import Route, route_for
+from decisions.routing import Route, route_if_reachable
 
 LONGEST_REFERENCE = 200
 CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f]")
@@ -53,6 +52,7 @@ async def ask(
     reference: str = "",
     cause: Cause | None = None,
     route: Route | None = None,
+    role: DecisionSettings | None = None,
     native_only: bool = False,
     patient: bool = False,
     purpose: str | None = None,
@@ -62,12 +62,11 @@ async def ask(
     Asks a version's questions about `state`, and records a verdict on each. `version.decision` must be loaded.
 
     Meshsite's own trials give their `purpose`. Such a call names the version, but has no verdicts and is not among the
-    decision's calls. The other arguments, and the errors, are those of `decisions.door.decide`.
+    decision's calls. `role` saves reading the settings again. The other arguments, and the errors, are those of
+    `decisions.door.decide`.
     """
-    if route is None:
-        # The route carries the lessons. Without one, `decide` meets the same failure and records it.
-        with suppress(CallFailed, Error):
-            route = await route_for(asker, native_for="This call" if native_only else "")
+    # The route carries the lessons, so it is needed before the call.
+    route = route or await route_if_reachable(asker, role=role, native_only=native_only)
     thresholds = None if purpose else [version.threshold(question) for question in version.questions]
     return await decide(
         asker,
