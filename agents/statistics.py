@@ -62,7 +62,8 @@ def wilson(hits: int, count: int) -> Interval:
     """Returns a share with Wilson's interval, which keeps a width even when every answer so far was right."""
     centre = (hits + Z**2 / 2) / (count + Z**2)
     reach = Z * math.sqrt(hits * (count - hits) / count + Z**2 / 4) / (count + Z**2)
-    return Interval(hits / count, max(0.0, centre - reach), min(1.0, centre + reach), count)
+    # At either end of the scale, rounding would leave the share a hair outside its own interval.
+    return Interval(hits / count, centre - reach if hits else 0.0, centre + reach if hits < count else 1.0, count)
 
 
 def brier(predictions: Sequence[Prediction]) -> Interval | None:

@@ -2,7 +2,7 @@
 What Review needs to know about a kind of decision, such as a finder's or a conversation's.
 
 To make a kind reviewable, subclass `DecisionKind` and list it in `agents.review.subjects.KINDS`. To let the built-in
-model learn it from labels, also give its `teachables`.
+model learn it from labels, also give its `teachable`.
 """
 
 from abc import ABC, abstractmethod

@@ -18,6 +18,7 @@ from agents.named import api as named
 from agents.named.examples import api as examples
 from agents.named.measuring import api as measuring
 from agents.review import api as review
+from agents.review.lessons import api as lessons
 from agents.web import once
 from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
@@ -44,7 +45,7 @@ api = Api(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, ledger, finders, conversations, named, examples, measuring, review):
+for routes in (configuration, ledger, finders, conversations, named, examples, measuring, review, lessons):
     api.add_router("", routes.router)
 
 

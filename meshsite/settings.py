@@ -45,6 +45,7 @@ INSTALLED_APPS = [
     "agents.conversations",
     "agents.named",
     "agents.review",
+    "agents.review.lessons",
     "decisions",
     "procrastinate.contrib.django",
     "axes",

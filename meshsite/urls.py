@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("agents.conversations.urls")),
     path("", include("agents.named.urls")),
     path("", include("agents.review.urls")),
+    path("", include("agents.review.lessons.urls")),
     path("admin/", admin.site.urls),
     path("api/", api.urls),
 ]

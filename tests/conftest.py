@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.support.provider",
     "tests.support.builtin",
     "tests.support.browser",
+    "tests.support.lessons",
 ]

@@ -7,7 +7,8 @@ from django.db.models import Exists, OuterRef, Q
 from agents.conversations.models import Judgement, MessageKind
 from agents.conversations.purposes import PURPOSES, Purpose, model_routing, set_threshold, task_capture
 from agents.conversations.purposes.shape import ANY, NONE
-from agents.subjects import NO_VERDICT, Card, Conclusion, DecisionKind, Subject
+from agents.conversations.teaching import teachable_of
+from agents.subjects import NO_VERDICT, Card, Conclusion, DecisionKind, Subject, Teachable
 from decisions.ledger import recorded_answers
 from decisions.models import Call, DecisionSettings, Verdict
 from decisions.questions import Answer
@@ -19,6 +20,9 @@ class ConversationDecisions(DecisionKind):
     def subjects(self) -> list[Subject]:
         chosen = DecisionSettings.load().thresholds
         return [_subject(purpose, chosen.get(name, purpose.threshold)) for name, purpose in PURPOSES.items()]
+
+    def teachable(self, key: str) -> Teachable | None:
+        return teachable_of(PURPOSES[key]) if key in PURPOSES else None
 
     def reviews(self, call: Call, question: str) -> bool:
         return call.purpose in PURPOSES

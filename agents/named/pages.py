@@ -14,6 +14,7 @@ TABS = [
     ("Overview", "named:decision"),
     ("Examples", "named:examples"),
     ("Measure", "named:measure"),
+    ("Teach", "teach-decision"),
     ("Versions", "named:history"),
 ]
 

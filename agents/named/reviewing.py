@@ -16,7 +16,8 @@ from django.utils.text import Truncator
 from agents.named.definitions import set_threshold
 from agents.named.models import NamedDecision, ReportedOutcome, Version
 from agents.named.outcomes import current_outcomes, reviewed
-from agents.subjects import Card, Conclusion, DecisionKind, Subject, Wording
+from agents.named.teaching import teachable_with_key
+from agents.subjects import Card, Conclusion, DecisionKind, Subject, Teachable, Wording
 from decisions.models import Call, Verdict
 from decisions.questions import Answer, least_probability
 
@@ -34,6 +35,9 @@ class NamedDecisions(DecisionKind):
         decision = NamedDecision.objects.filter(pk=match[1]).first() if match else None
         subjects = subjects_by_question(decision).values() if decision else ()
         return next((subject for subject in subjects if subject.key == key), None)
+
+    def teachable(self, key: str) -> Teachable | None:
+        return teachable_with_key(key)
 
     def reviews(self, call: Call, question: str) -> bool:
         return call.version_id is not None

@@ -54,12 +54,12 @@ class BandColumn:
     words: str
 
 
-def reliability_plot(bins: Sequence[Bin]) -> Plot:
+def reliability_plot(bins: Sequence[Bin], title: str = "Reliability") -> Plot:
     dots = [
         _dot(each.said, each.came_true, f"Said {each.said:.2f}; right", label=str(each.came_true.count))
         for each in bins
     ]
-    return Plot("Reliability", "Probability that the model gave", "Share that was right", dots)
+    return Plot(title, "Probability that the model gave", "Share that was right", dots)
 
 
 def precision_plot(curve: Sequence[OperatingPoint], today: OperatingPoint | None) -> Plot:

@@ -16,7 +16,7 @@ from agents.ledger.names import is_by_position
 from agents.models import Agent
 from agents.named.reviewing import NamedDecisions
 from agents.review.copies import asked_in
-from agents.subjects import Card, DecisionKind, Subject
+from agents.subjects import Card, DecisionKind, Subject, Teachable
 from decisions.ledger import recorded_answers
 from decisions.models import Call, CallBody, Verdict
 from decisions.names import Names
@@ -39,6 +39,10 @@ def subject_named(key: str) -> Subject:
     if subject := next(filter(None, (kind.subject(key) for kind in KINDS)), None):
         return subject
     raise Http404("No such decision.")
+
+
+def find_teachable(key: str) -> Teachable | None:
+    return next(filter(None, (kind.teachable(key) for kind in KINDS)), None)
 
 
 def kind_of(call: Call, question: str) -> DecisionKind | None:

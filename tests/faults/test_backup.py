@@ -6,19 +6,28 @@ from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
 from agents.finders.results import run_object
+from agents.named.teaching import teachable_of
+from agents.teaching import Applied, set_applied
 from decisions.models import CallBody, DecisionSettings
 from decisions.secrets import seal
 from meshsite.postgres.database import connection_parameters
 from tests.faults.traps import sql
 from tests.support.browser import installation_on_test_database
 from tests.support.installation import Installation
+from tests.support.lessons import make_teaching
+from tests.support.named import make_decision
 
 READ_BACK = """
 import json
 from agents.finders.results import run_object
+from agents.review.lessons.state import lessons_in_use
+from agents.review.subjects import find_teachable
+from decisions.lessons import load
 from decisions.secrets import unseal
+in_use = lessons_in_use(find_teachable(NamedDecision.objects.get().lesson_key))["queue"]
+lesson = [load(in_use.digest).digest, in_use.stale]
 body, key = CallBody.objects.latest("pk"), DecisionSettings.load().sealed_self_hosted_key
-print(json.dumps([run_object(Run.objects.get()), body.request.hex(), body.response.hex(), unseal(key)]))
+print(json.dumps([run_object(Run.objects.get()), body.request.hex(), body.response.hex(), unseal(key), lesson]))
 """
 
 
@@ -45,7 +54,16 @@ def refusal(installation, *arguments):
 def test_a_backup_moves_everything_between_both_kinds_of_database(undisturbed, empty_database, tmp_path):
     DecisionSettings.objects.update(sealed_self_hosted_key=seal("a provider's key"))
     body = CallBody.objects.latest("pk")
-    expected = [run_object(undisturbed), body.request.hex(), body.response.hex(), "a provider's key"]
+    teachable = teachable_of(make_decision(undisturbed.agent))
+    taught = make_teaching(teachable).questions.get()
+    set_applied(teachable.key, Applied({taught.fingerprint: taught.digest}))
+    expected = [
+        run_object(undisturbed),
+        body.request.hex(),
+        body.response.hex(),
+        "a provider's key",
+        [taught.digest, ""],
+    ]
     first, second, cut = tmp_path / "first backup", tmp_path / "second", tmp_path / "cut"
 
     with installation_on_test_database() as original:

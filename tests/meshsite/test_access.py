@@ -25,6 +25,7 @@ from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.named.examples import with_examples
 from tests.support.cast import ApiClient, SiteClient, signed_in
+from tests.support.lessons import with_lessons
 from tests.support.named import QUEUES, make_decision
 
 PRIVATE = "Zanzibar"
@@ -84,6 +85,7 @@ TABLE = {
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/
         GET /review/consent/labels.csv
         GET /decisions/; GET /decisions/sample.csv
+        GET /review/consent/teach/; GET /review/lessons/{shared_lesson}/
     """,
     "any operator": """
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
@@ -97,6 +99,9 @@ TABLE = {
         GET /settings/people/{person}/; POST /settings/people/{person}/; POST /settings/people/{person}/link/
         POST /settings/people/{person}/deactivate/; POST /settings/people/{person}/reactivate/
         PATCH /api/settings/decision; POST /api/settings/decision/test; POST /api/agents
+        POST /review/consent/teach/; POST /review/consent/teach/use/; POST /review/lessons/{shared_lesson}/apply/
+        POST /review/lessons/{shared_lesson}/undo/; POST /review/lessons/{shared_lesson}/cancel/
+        POST /review/lessons/{shared_lesson}/delete/
     """,
     "read": """
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
@@ -105,6 +110,7 @@ TABLE = {
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
         GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
+        GET {named}/teach/; GET {named_api}/lessons; GET {named_api}/lessons/{lesson}
         GET {named}/versions/
         GET {named_api}/waiting; GET {named_api}/labels; GET {named_api}/calibration; GET {named_api}/answers
         GET {named}/examples/; GET {named}/examples/{example}/; GET {named}/examples/export.csv
@@ -115,6 +121,7 @@ TABLE = {
     "read in the admin": """
         GET /admin/decisions/call/{call}/change/; GET /admin/decisions/call/{call}/request/
         GET /review/calls/{call}/text/; GET /review/replays/{replay}/; GET /playground/?call={call}
+        GET /review/{teachable}/teach/; GET /review/lessons/{lesson}/; GET /review/calls/{call}/lessons/{digest}/
     """,
     "operate": """
         POST /settings/agents/{slug}/; PATCH {api}; POST {api}/v1/systemone; GET {api}/v1/models
@@ -131,6 +138,8 @@ TABLE = {
         POST {named_api}/measurements/{measurement}/cancel; POST {named_api}/measurements/{measurement}/resume
         DELETE {named_api}/examples/{example}; DELETE {named_api}/examples
         POST {named}/examples/{example}/delete/; POST {named}/examples/delete/
+        POST {named_api}/lessons; POST {named_api}/lessons/{lesson}/apply; POST {named_api}/lessons/{lesson}/undo
+        POST {named_api}/lessons/{lesson}/cancel; DELETE {named_api}/lessons/{lesson}
         PUT {named_api}; POST {named_api}/ask; DELETE {named_api}
         GET {named}/edit/; POST {named}/edit/; POST {named}/try/; POST {named}/token/
         POST {named}/versions/1/restore/; POST {named}/delete/
@@ -139,6 +148,9 @@ TABLE = {
         POST /decisions/new/; POST /decisions/sample/
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
+        POST /review/{teachable}/teach/; POST /review/{teachable}/teach/use/; POST /review/lessons/{lesson}/apply/
+        POST /review/lessons/{lesson}/undo/; POST /review/lessons/{lesson}/cancel/
+        POST /review/lessons/{lesson}/delete/
     """,
     "know the agent": "GET {api}/conversations",
     "talk": "POST /conversations/new/; POST {api}/conversations",
@@ -208,6 +220,7 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
         "named": decision.get_absolute_url().rstrip("/"),
         "named_api": f"/api/agents/{agent.slug}/decisions/{decision.name}",
         **with_examples(decision, PRIVATE),
+        **with_lessons(decision, verdict.call),
         "run": run.pk,
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],

@@ -11,9 +11,11 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.core.errors import UnsupportedSchema
 
 from agents.models import Token
+from agents.named.teaching import teachable_of
 from meshsite.api import api
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.named.examples import with_examples
+from tests.support.lessons import make_teaching
 from tests.support.named import make_decision
 
 EXAMPLES = 30
@@ -34,6 +36,7 @@ def existing(agent, decision_model, tmp_path):
         "/decisions/": {"name": "tickets"},
         "/examples/{id}": {"id": ids["example"]},
         "/measurements/{id}": {"id": ids["measurement"]},
+        "/lessons/{id}": {"id": make_teaching(teachable_of(agent.decisions.get())).pk},
         "/finders/": {"slug": "actions"},
         "/agents/": {"slug": agent.slug},
         "/runs/": {"run_id": run.pk},

@@ -22,7 +22,10 @@ from django.test import Client
 
 from agents.finders.models import Finder
 from agents.models import Token
+from agents.review.lessons.models import Teaching
 from agents.review.models import Replay
+from agents.review.subjects import find_teachable
+from agents.teaching import Applied, set_applied
 from agents.web.forms import SNAPSHOT, EditForm
 from meshsite.api import api
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure
@@ -32,6 +35,7 @@ from tests.meshsite.test_access import BODIES, PRIVATE, QUESTION, ROWS, world  #
 from tests.support.cast import PASSWORD, ApiClient, signed_in
 from tests.support.crawl import actions_on, pages_from, parse, route_of, with_query
 from tests.support.database import snapshot
+from tests.support.lessons import make_teaching
 from tests.support.named import make_decision
 from tests.support.provider import Response
 
@@ -59,6 +63,10 @@ API_BODIES = {
     "{named_api}/measurements": {},
     "{api}/decisions/measured/measurements/{measuring}/cancel": {},
     "{api}/decisions/measured/measurements/{stopped}/resume": {},
+    "{named_api}/lessons": {},
+    "{named_api}/lessons/{lesson}/apply": {},
+    "{named_api}/lessons/{applied}/undo": {},
+    "{api}/decisions/taught/lessons/{teaching}/cancel": {},
     "{api}/conversations": {"kind": "direct"},
     "/api/agents/assistant/conversations/{talk}/messages": {"author": "Ann", "text": "Hello"},
     "/api/agents/assistant/heartbeat": {},
@@ -67,6 +75,8 @@ API_BODIES = {
 PREVIEWS = {"settings/models/preview/", "runs/estimate/"}
 # These need a file, which the walk does not have. tests/browser/test_examples.py sends one twice.
 UPLOADS = {"agents/<slug:slug>/decisions/<slug:name>/examples/import/"}
+# These take effect only on the built-in model, which the walk does not use. test_lessons.py sends each twice.
+APPLYING = {"review/lessons/<int:id>/apply/", "api/agents/<slug>/decisions/<name>/lessons/<int:id>/apply"}
 # These change who is signed in, so a repeat comes from someone else. test_accounts.py has them.
 SIGNING_IN = {"sign-in/", "sign-out/", "welcome/<slug:secret>/"}
 # htmx fetches these as parts of a page. They must never be linked to, or put in the browser's history.
@@ -117,7 +127,8 @@ class Site:
         pages = [path for path in listed if not path.startswith(("/api/", "/welcome/", "/sign-in/"))]
         estimate = f"/review/replays/?agent={self.names['slug']}&source=current&count=5"
         what_if = "/review/consent/what-if/?threshold=0.77"
-        return pages_from(self.visit(), "/", estimate, what_if, *pages)
+        lessons = [f"/review/lessons/{self.names[each]}/" for each in ("applied", "teaching")]
+        return pages_from(self.visit(), "/", estimate, what_if, *lessons, *pages)
 
     def effects(self):
         """Returns a digest of each table, and how often the provider was asked."""
@@ -141,6 +152,9 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     measured = make_decision(agent, "measured").current
     measuring, stopped = (measured.measurements.create(status=status) for status in ("queued", "cancelled"))
     stopped.items.create(labels={})
+    applied = make_teaching(find_teachable(world["teachable"]), bias=2)
+    set_applied(applied.key, Applied({applied.questions.get().fingerprint: applied.digests["queue"]}, True, applied.pk))
+    teaching = Teaching.objects.create(key=make_decision(agent, "taught").lesson_key, agent=agent)
 
     models, talk = Models(decision_model), Talk(administrator)
     configure(**EVERYTHING_ON, **models.account)
@@ -157,6 +171,7 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     decision_model.judge = lambda name, question, state: None
     names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "talk": talk.id}
     names |= {"measuring": measuring.pk, "stopped": stopped.pk}
+    names |= {"applied": applied.pk, "teaching": teaching.pk}
     cookies = signed_in(administrator).cookies
     return Site(names, administrator, decision_model, cookies, restoring=snapshot("walk"))
 
@@ -215,6 +230,7 @@ def test_every_form_sent_twice_takes_effect_once(site):
     # test_access.py checks that its table has every route of the URL table.
     paths = [path.format(**site.names) for _, method, path in ROWS if method == "POST"]
     routes = {route_of(path) for path in paths if not path.startswith("/api/")}
+    routes -= APPLYING
     assert routes - effective - SIGNING_IN - UPLOADS == PREVIEWS, "No form was seen to take effect on a route."
 
 
@@ -246,7 +262,7 @@ def walk_api(site, headers):
         site.visit()
         client = ApiClient(site.user)
         took_effect, wrong = sent_twice(site, lambda: post(client, path, body))  # noqa: B023
-        assert took_effect, path
+        assert took_effect or route_of(path) in APPLYING, path
         faults |= {path: wrong} if wrong else {}
     return faults
 

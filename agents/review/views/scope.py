@@ -15,7 +15,7 @@ from agents.access import Need, SignedInRequest, agent_for, agents_for, is_admin
 from agents.models import Agent
 from agents.review.labels import current_labels
 from agents.review.served import latest_model, model_of
-from agents.review.subjects import subject_named, subjects_of
+from agents.review.subjects import find_teachable, subject_named, subjects_of
 from agents.subjects import Subject, Wording
 
 LARGEST_ID = 2**63 - 1
@@ -128,6 +128,12 @@ class Scope:
         by_name = ([model for model in self.models if model.requested == name] for name in names)
         changes = ((next((one for one in rest if one.served != now.served), None), now) for now, *rest in by_name)
         return [(before, now) for before, now in changes if before]
+
+    @cached_property
+    def teach_key(self) -> str:
+        """The key of the subject's Teach page, or "" if it cannot be taught."""
+        teachable = find_teachable(self.subject.teach_key or self.subject.key)
+        return teachable.key if teachable else ""
 
     def context(self, tab: str) -> dict[str, Any]:
         return {"scope": self, "subject": self.subject, "tab": tab, "agents": agents_for(self.request.user)}
