@@ -19,6 +19,8 @@ def run():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; all by default")
     parser.add_argument("--litellm", type=Path, metavar="PATH", help="LiteLLM's executable, to compare the gateway")
     parser.add_argument("--files", type=int, nargs="+", default=[30, 300, 2000], metavar="N", help="the folders' sizes")
+    parser.add_argument("--banking77", type=Path, metavar="FOLDER", help="holds that data set, to measure lessons")
+    parser.add_argument("--untaught", type=int, metavar="N", help="how much of its test set to ask untaught")
     options = vars(parser.parse_args())
     if unknown := set(options["names"]) - set(known):
         parser.error(f"no benchmark is called {min(unknown)}")
