@@ -67,7 +67,13 @@ def test_a_model_is_fetched_once_however_many_ask_and_only_the_converted_copy_st
 
 @pytest.fixture
 def before_the_upgrade(hub, cache, folder, small_model, monkeypatch):
-    """A cache in the first layout, and a hub that serves nothing."""
+    """A cache in the first layout, and a hub that serves nothing. The logit of "yes" rests on two known dimensions."""
+    tensors = {name: np.array(tensor) for name, tensor in load((folder / "model.safetensors").read_bytes()).items()}
+    yes = json.loads((small_model.reader / "source_vocabulary.json").read_text()).index("▁yes")
+    tensors["shared.weight"][yes] = 0
+    tensors["shared.weight"][yes, [10, 70]] = 3, -3
+    hub.files[TINY_MODEL, "model.safetensors"] = save(tensors)
+    (folder / "model.safetensors").write_bytes(save(tensors))
     monkeypatch.setattr(stores, "default_cache", lambda: cache)
     store = Store.of(TINY_MODEL)
     shutil.copytree(small_model.screen, store.screen)
@@ -91,10 +97,8 @@ def test_an_older_cache_is_upgraded_with_no_network_and_gives_the_same_logits(be
     assert hub.requests == []
     old, new = first_logits(store.older_reader), first_logits(store.reader)
     assert old[: len(ANSWER_WORDS)].tolist() == new[: len(ANSWER_WORDS)].tolist()
-    # What follows is the hidden state: the projection turns it into those logits.
-    projection = load(hub.files[TINY_MODEL, "model.safetensors"])["shared.weight"]
-    yes = json.loads((store.reader / "source_vocabulary.json").read_text()).index("▁yes")
-    assert projection[yes] @ new[len(old) :] == pytest.approx(old[0], rel=0.01)
+    hidden = new[len(old) :]
+    assert old[0] == pytest.approx(3 * hidden[10] - 3 * hidden[70], rel=1e-4)
 
     hub.status = None
     fresh = prepare(TINY_MODEL, cache=tmp_path / "another machine")
