@@ -18,10 +18,6 @@ def load(digest: str) -> Lesson | None:
     return None if content is None else Lesson.from_bytes(content)
 
 
-def forget(digest: str) -> None:
-    StoredLesson.objects.filter(digest=digest).delete()
-
-
 def why_stale(digest: str, question: Question) -> str:
     """Returns a sentence on why the built-in model would answer without this lesson, or "" if it would use it."""
     lesson = load(digest)

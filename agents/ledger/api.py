@@ -67,6 +67,7 @@ class RecordedAnswer(Schema):
     probabilities: list[tuple[str, float]] = Field(description="Each option and its probability, in the order sent.")
     screened: bool
     cached: bool
+    lesson: str = Field(description="The digest of the lesson that gave this answer. Blank if none did.")
 
 
 class RecordedVerdict(Schema):

@@ -84,8 +84,7 @@ def test_a_lesson_that_is_missing_damaged_or_stale_is_left_out_and_not_named(age
         answer, call = asked(agent, replace(DESK, lesson=digest))
         assert (answer.probabilities, call.lessons, call.served_model) == (untaught.probabilities, [], SMALL_MODEL)
     assert "another built-in model" in lessons.why_stale(elsewhere, DESK)
-    lessons.forget(elsewhere)
-    assert "no longer stored" in lessons.why_stale(elsewhere, DESK)
+    assert "no longer stored" in lessons.why_stale("0" * 64, DESK)
 
     monkeypatch.setattr(lesson_files, "SHIPPED", tmp_path)
     (tmp_path / f"{lesson.digest}.lesson").write_bytes(lesson.to_bytes())

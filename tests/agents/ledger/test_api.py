@@ -35,6 +35,7 @@ def test_a_call_gives_its_exact_bodies_and_keeps_the_rest_once_they_are_pruned(a
     assert kept["request_body"].encode() == decision_model.posts[0].body
     assert kept["response_body"].encode() == decision.response
     assert kept["answers"][0]["probabilities"] == [["reply", 0.96], ["react", 0.02], ["ignore", 0.02]]
+    assert kept["answers"][0]["lesson"] == ""
     assert Event.objects.get().detail == f"Call {decision.call.pk}, through the API"
 
     DecisionSettings.objects.update(body_retention_days=1)
