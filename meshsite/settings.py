@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from meshsite.call_size import passes_per_call
 from meshsite.home import home, secret_key
 from meshsite.postgres.database import database_settings
 from meshsite.proxies import proxy_networks
@@ -16,6 +17,7 @@ SECRET_KEY = secret_key()
 SECRET_KEY_FALLBACKS = os.environ.get("MESHSITE_OLD_SECRET_KEYS", "").split()
 
 BUILTIN_MODEL = os.environ.get("MESHSITE_MODEL") or "google/flan-t5-large"
+PASSES_PER_CALL = passes_per_call(os.environ.get("MESHSITE_PASSES_PER_CALL") or "12")
 SERVER_FOLDERS = [Path(folder) for folder in os.environ.get("MESHSITE_FOLDERS", "").split(os.pathsep) if folder]
 
 # The address that people type, when it is not this machine's loopback.

@@ -65,6 +65,10 @@ class RunIn(RunOptions, Input):
     folder: str | None = Field(default=None, description="A folder under MESHSITE_FOLDERS. None means the demo.")
 
 
+class KeepReadingIn(Input):
+    everything: bool = Field(default=False, description="Read all that is left, and not just as many again.")
+
+
 class CoverageOut(Schema):
     files: int
     read: int
@@ -101,7 +105,7 @@ class Quote(Schema):
 class RunOut(Schema):
     id: int
     status: Literal["queued", "running", "finished", "failed", "cancelled"]
-    ended_by: Literal["finish", "exhausted", "budget", "cancelled", "error"] | None
+    ended_by: Literal["finish", "exhausted", "budget", "dried_up", "cancelled", "error"] | None
     error: str | None
     agent: str
     finder: str | None = Field(description="The finder's slug when the run began.")
@@ -112,6 +116,8 @@ class RunOut(Schema):
     turns: int
     coverage: CoverageOut
     statements: StatementCounts
+    floor: float = Field(description="Below this threshold the answer would be incomplete.")
+    finds_left: float | None = Field(description="Once the finds have dried up: about how many the unjudged may hold.")
     warnings: list[str]
     usage: UsageOut
     answer: list[Quote]
@@ -187,6 +193,13 @@ def cancel_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
 @router.post(f"{RUNS}/{{run_id}}/resume", response={200: RunOut, 409: Problem})
 def resume_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
     return run_object(_act(_run(active_agent_for(request.user, slug), run_id), Run.resume))
+
+
+@router.post(f"{RUNS}/{{run_id}}/keep-reading", response={200: RunOut, 409: Problem})
+def keep_reading(request: TokenRequest, slug: str, run_id: int, body: KeepReadingIn | None = None) -> dict[str, Any]:
+    """Goes on with a run that stopped when its finds dried up."""
+    run = _run(active_agent_for(request.user, slug), run_id)
+    return run_object(_act(run, lambda run: run.keep_reading(everything=bool(body and body.everything))))
 
 
 @router.get(f"{RUNS}/{{run_id}}/documents", response=DocumentOut)

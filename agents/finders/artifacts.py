@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from agents import documents
 from agents.documents import Reading, clip, estimate_tokens
-from agents.thinker.artifacts import ArtifactType, Value
+from agents.documents.limits import MAX_HEADING_TOKENS
+from agents.thinker.artifacts import ArtifactType, Context, Value
 
 MAX_RUN_CHARACTERS = 100_000_000
 MAX_RUN_STATEMENTS = 200_000
@@ -83,6 +85,10 @@ class Statement(Value):
     type = STATEMENT
     slice: documents.Statement
     following: str
+    # Its neighbours in the document, and the heading, parent item or lead-in that it stands under.
+    before: documents.Statement | None = None
+    after: documents.Statement | None = None
+    lead_in: documents.Statement | None = None
 
     @property
     def digest(self) -> str:
@@ -91,15 +97,27 @@ class Statement(Value):
     @property
     def views(self) -> Mapping[str, str]:
         """Adds `passage`: the statement and the next, where minutes put "Carried.", as far as the model has room."""
-        room = min(NEIGHBOUR_TOKENS, documents.MAX_STATEMENT_TOKENS - estimate_tokens(self.digest))
-        return {"passage": f"{self.digest} {clip(self.following, room)}".strip()}
+        return {"passage": f"{self.digest} {self._clipped(self.following, beside=self.digest)}".strip()}
+
+    @cached_property
+    def context(self) -> Context:
+        """The heading that it stands under, and the next statement."""
+        after = self._clipped(self.following, beside=self.digest)
+        return Context(self._clipped(self.slice.heading, beside=f"{self.digest} {after}"), after)
+
+    @staticmethod
+    def _clipped(text: str, *, beside: str) -> str:
+        return clip(text, min(NEIGHBOUR_TOKENS, documents.MAX_STATEMENT_TOKENS - estimate_tokens(beside)))
 
 
 def in_context(slices: Iterable[documents.Statement]) -> list[Statement]:
-    """Pairs each of one document's statements with the text of the next."""
-    slices = list(slices)
-    following = [piece.plain for piece in slices[1:]] + [""]
-    return [Statement(piece, after) for piece, after in zip(slices, following, strict=False)]
+    """Gives each of one document's statements its neighbours and its lead-in."""
+    slices, statements = list(slices), []
+    latest: dict[str, documents.Statement] = {}
+    for before, piece, after in zip([None, *slices], slices, [*slices[1:], None], strict=False):
+        statements.append(Statement(piece, after.plain if after else "", before, after, latest.get(piece.heading)))
+        latest[clip(piece.plain, MAX_HEADING_TOKENS)] = piece
+    return statements
 
 
 def _digest(name: str, facts: str, first_words: str) -> str:

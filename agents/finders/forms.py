@@ -58,10 +58,11 @@ class StartForm(forms.Form):
     finder = FinderField(Finder.objects.all(), to_field_name="slug", empty_label=None, initial=DEFAULT_FINDER)
     pdf = forms.BooleanField(label="Read PDFs that hold text", required=False, initial=True)
     screen = forms.BooleanField(
-        label="Screen statements by the finder's topic",
+        label="Skip unlikely statements",
         required=False,
         initial=True,
-        help_text="The built-in model skips statements far from the topic. Turn it off to ask about all, more slowly.",
+        help_text="The built-in model skips statements far from the topic or, in a large folder, stops when its finds "
+        "dry up. Turn it off to ask about all, more slowly.",
     )
     finish_threshold = forms.TypedChoiceField(
         label="When to stop",
@@ -134,8 +135,8 @@ class FinderForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
         required=False,
         widget=forms.Textarea({"rows": 4}),
         help_text="Optional yes/no questions, one to a line. A statement's probability is their product. Write "
-        "`statement` for the statement alone, or `passage` to add the sentence after it. With none, the objective "
-        "is the one condition.",
+        "`statement` for the statement alone, `context` to let its heading or the next sentence supply what it lacks, "
+        "or `outcome` to let the next sentence confirm or veto it. With none, the objective is the one condition.",
     )
 
     slug = forms.SlugField(

@@ -3,7 +3,9 @@
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
+from django.template.defaultfilters import pluralize
 
+from agents.finders.artifacts import STATEMENT
 from agents.finders.models import Run, RunFile, RunStatement
 
 
@@ -28,8 +30,35 @@ def statement_counts(run: Run) -> dict[str, int]:
     )
 
 
+def floor_of(run: Run) -> float:
+    """Returns the threshold below which the answer is incomplete, or 0 if every condition was asked every time."""
+    last_condition = f"conditions__{len(run.goal.asked_conditions) - 1}__isnull"
+    cut_short = run.statements.filter(probability__isnull=False, screened=False, **{last_condition: True})
+    return run.floor if run.floor and cut_short.exists() else 0
+
+
+def left_unread(run: Run) -> str:
+    """Says how much a run that read best first has left, and what that may hold. It is blank if nothing is left."""
+    if run.active or run.finds_left is None:
+        return ""
+    counts = statement_counts(run)
+    if not counts["unjudged"]:
+        return ""
+    left = f"{counts['unjudged']:,} of {STATEMENT.count(counts['statements'])} went unread."
+    if run.ended_by != Run.EndedBy.DRIED_UP:
+        return left
+    if finds := round(run.finds_left):
+        return f"{left} They may hold about {finds:,} more find{pluralize(finds)}."
+    return f"{left} They probably hold no more finds, but that is an estimate."
+
+
 def warnings_of(run: Run) -> list[str]:
     """Returns a sentence for each thing that makes the answer less complete than the coverage suggests."""
+    return [*filter(None, [left_unread(run)]), *file_warnings(run)]
+
+
+def file_warnings(run: Run) -> list[str]:
+    """Returns the warnings about files, for a page that says what was left unread in a place of its own."""
     warnings = []
     if run.builtin and (foreign := list(run.files.filter(document__english=False).values_list("name", flat=True))):
         names = ", ".join(foreign[:3]) + (f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else "")
@@ -57,6 +86,10 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
         "turns": run.turn_count,
         "coverage": {name: coverage[name] for name in ("files", "read", "refused", "unopened")},
         "statements": statement_counts(run),
+        "floor": floor_of(run),
+        "finds_left": round(run.finds_left, 1)
+        if run.ended_by == Run.EndedBy.DRIED_UP and run.finds_left is not None
+        else None,
         "warnings": warnings_of(run),
         "usage": {
             "model": run.served_model or None,

@@ -17,6 +17,7 @@ from agents.finders.kind import FinderRun
 from agents.finders.models import Finder, Run, RunStatement
 from agents.models import Event
 from agents.subjects import Card, Conclusion, DecisionKind, Subject
+from agents.thinker.judging import conditions_from
 from agents.web.bars import bars_of
 from decisions.models import Call, Verdict
 from decisions.questions import NO, YES, Answer
@@ -25,7 +26,7 @@ PURPOSE = FinderRun.purpose
 
 
 class FinderDecisions(DecisionKind):
-    """The verdict on statement 7 is "s7", and rests on one question for each condition: "s7_1", "s7_2" and so on."""
+    """The verdict on statement 7 is "s7", and rests on its conditions' questions: "s7_1", "s7_2" and so on."""
 
     options = (YES, NO)
     # A run may ask about a statement again in every turn.
@@ -65,7 +66,9 @@ class FinderDecisions(DecisionKind):
             belongs = probability >= verdict.threshold
             return Conclusion(YES if belongs else NO, probability, belongs)
 
-        product = math.prod(answer.probabilities.get(YES, float(answer.choice == YES)) for answer in replayed)
+        yeses = [answer.probabilities.get(YES, float(answer.choice == YES)) for answer in replayed]
+        by_name = dict(zip(self.questions_behind(verdict), yeses, strict=True))
+        product = math.prod(conditions_from(verdict.question, by_name))
         return conclude(verdict.probability or 0), conclude(product)
 
     def texts(self, verdicts: Iterable[Verdict]) -> dict[int, str]:

@@ -13,6 +13,7 @@ from agents.finders.folders import ChosenFolder
 from agents.finders.models import Blob, Finder, Run, RunFile
 from agents.live import announce
 from agents.models import Agent, Event
+from agents.runs.models import FLOOR_SHARE, reads_best_first
 from decisions.maintenance import remove_bodies_of
 
 # Storing shares this lock and clearing takes it alone, so that no blob is cleared just as a new run comes to use it.
@@ -51,7 +52,9 @@ def create_run(
     )
     run.topic = run.topic if screen else ""
     run.finish_threshold = run.finish_threshold if finish_threshold is None else finish_threshold
-    run.seconds_left = estimates.estimate(folder, run.goal).seconds
+    run.floor = round(FLOOR_SHARE * run.threshold, 2)
+    run.best_first = reads_best_first(screen=screen, finish_threshold=run.finish_threshold)
+    run.seconds_left = estimates.estimate(folder, run.goal, best_first=run.best_first).seconds
     run.save()
 
     _lock_blobs("pg_advisory_xact_lock_shared")

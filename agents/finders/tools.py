@@ -2,15 +2,17 @@
 
 import operator
 from abc import abstractmethod
-from collections.abc import Callable, Container
+from bisect import bisect_right
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 from agents import documents
-from agents.documents import FileKind, Reading, UnreadableFile
+from agents.documents import FileKind, Reading, Role, UnreadableFile
+from agents.documents.reading import PAGE_ROLES
 from agents.documents.statements import iter_statements
 from agents.finders.artifacts import (
     DOCUMENT,
@@ -161,10 +163,20 @@ class SplitStatementsTool(Tool[Document]):
 
 def _split(reading: Reading) -> list[documents.Statement]:
     """Splits a document, and gives up as soon as it has more statements than any run may hold."""
-    statements = list(islice(iter_statements(reading), MAX_RUN_STATEMENTS + 1))
+    statements = list(islice(_without_table_headers(reading), MAX_RUN_STATEMENTS + 1))
     if len(statements) > MAX_RUN_STATEMENTS:
         raise UnreadableFile(f"The run would pass its limit of {MAX_RUN_STATEMENTS:,} statements.")
     return statements
+
+
+def _without_table_headers(reading: Reading) -> Iterator[documents.Statement]:
+    """Yields a document's statements. A header row states nothing, and its words are in each row that it names."""
+    blocks = [block for block in reading.blocks if block.role not in PAGE_ROLES]
+    headers = [above for above, below in pairwise(blocks) if (above.role, below.role) == (Role.COLUMNS, Role.ROW)]
+    for statement in iter_statements(reading):
+        place = bisect_right(headers, statement.start, key=lambda header: header.start)
+        if not place or statement.start >= headers[place - 1].end:
+            yield statement
 
 
 def finder_tools(

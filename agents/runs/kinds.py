@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from agents.runs.records import MoveRecord
-from agents.thinker.artifacts import ArtifactType
+from agents.thinker.artifacts import AnyArtifact, ArtifactType
+from agents.thinker.asks import FollowUp
 from agents.thinker.history import History, Judgement, Move
 from agents.thinker.offers import Candidates, Tools
+from decisions.questions import Answers
 
 Row = TypeVar("Row")
 
@@ -44,6 +46,17 @@ class RunKind(ABC, Generic[Row]):
     @abstractmethod
     def save_judgements(self, judgements: Mapping[int, Judgement], *, turn: int, call_id: int) -> None:
         """Saves one call's judgements, which are keyed by the number of the artifact."""
+
+    def follow_ups(self, found: Sequence[AnyArtifact], answers: Answers) -> list[FollowUp]:
+        """
+        Returns further questions about the artifacts that entered the answer in this turn, given the turn's answers
+        so far. It is called until all that it returns have been answered, and may not use the database.
+        """
+        return []
+
+    def save_follow_ups(self, found: Sequence[AnyArtifact], answers: Answers, call_of: Mapping[str, int]) -> None:
+        """Saves what the follow-ups showed, once, as the turn ends. `call_of` has each question's call."""
+        return
 
     @abstractmethod
     def expected_judgements(self, history: History, candidates: Candidates) -> float:

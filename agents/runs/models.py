@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models
+from django.db import models, transaction
 from django.db.models.functions import Now
 from django.urls import reverse
 
 from agents.background.jobs import Job
-from agents.background.models import SILENCE_MEANS_GONE, Resumable
+from agents.background.models import SILENCE_MEANS_GONE, Resumable, WrongStatus
 from agents.documents import estimate_tokens
 from agents.live import announce
 from agents.models import Agent
@@ -31,6 +32,10 @@ MAX_QUESTION_CHARACTERS = 500
 DEFAULT_THRESHOLD = 0.7
 DEFAULT_FINISH_THRESHOLD = 0.9
 
+# A new run's floor, as a share of its threshold.
+FLOOR_SHARE = 0.5
+EVERYTHING = 2**31 - 1
+
 FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]
 
 
@@ -47,6 +52,16 @@ def validate_conditions(conditions: list[str]) -> None:
         raise ValidationError(f"A finder can have at most {MAX_CONDITIONS} conditions.")
     for condition in conditions:
         validate_question(condition)
+
+
+def default_passes_per_call() -> int:
+    passes: int = settings.PASSES_PER_CALL
+    return passes
+
+
+def reads_best_first(*, screen: bool, finish_threshold: float) -> bool:
+    """Says whether a new run may stop when its finds dry up. At a finish threshold of 0, stopping is the model's."""
+    return screen and finish_threshold > 0
 
 
 class Search(models.Model):
@@ -79,6 +94,7 @@ class Run(Search, Resumable):
         FINISH = "finish", "The model chose to finish."
         EXHAUSTED = "exhausted", "Every file was read or refused."
         BUDGET = "budget", "The turn budget ran out."
+        DRIED_UP = "dried_up", "It stopped when the finds dried up."
         CANCELLED = "cancelled", "It was cancelled."
         ERROR = "error", "An error stopped it."
 
@@ -91,6 +107,10 @@ class Run(Search, Resumable):
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL)
     folder_name = models.CharField()
     pdf = models.BooleanField()
+    floor = models.FloatField(default=0, help_text="The built-in model asks no more about what has fallen under this.")
+    passes_per_call = models.PositiveSmallIntegerField(default=default_passes_per_call)
+    best_first = models.BooleanField(default=False, help_text="Whether it may stop when the finds dry up.")
+    read_at_least = models.PositiveIntegerField(default=0, help_text="How many it must judge before it may stop so.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     ended_by = models.CharField(choices=EndedBy, blank=True)
@@ -103,6 +123,8 @@ class Run(Search, Resumable):
     turn_count = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(default=0, help_text="Time at work, without waiting.")
     seconds_left = models.FloatField(null=True, blank=True)
+    curve = models.JSONField(default=list, help_text="For each round read best first: its turn, judged and found.")
+    finds_left = models.FloatField(null=True, blank=True, help_text="An estimate for what is unjudged.")
     builtin = models.BooleanField(default=False, help_text="Whether the built-in model answered.")
     served_model = models.CharField(blank=True)
     input_tokens = models.BigIntegerField(null=True, blank=True, default=0)
@@ -134,7 +156,7 @@ class Run(Search, Resumable):
 
     @property
     def goal(self) -> Goal:
-        return self.goal_for(self.kind.answer_type)
+        return replace(self.goal_for(self.kind.answer_type), floor=self.floor)
 
     @property
     def cause(self) -> Cause:
@@ -160,6 +182,19 @@ class Run(Search, Resumable):
         yield
         self.save()
         announce(self.live_topic)
+
+    @transaction.atomic
+    def keep_reading(self, *, everything: bool = False) -> None:
+        """Queues a run whose finds dried up to judge as many again, or all. Raises WrongStatus for any other."""
+        self.refresh_from_db(from_queryset=Run.objects.select_for_update())
+        if self.ended_by != self.EndedBy.DRIED_UP:
+            raise WrongStatus(
+                "The run is already reading." if self.active else "Only a run whose finds dried up can keep reading."
+            )
+        self.read_at_least = EVERYTHING if everything else 2 * self.curve[-1][1]
+        self.save(update_fields=["read_at_least"])
+        self._move_to(self.Status.QUEUED, allowed_from=(self.Status.FINISHED,), verb="continued")
+        self.job.enqueue()
 
     def set_status(self, status: str, error: str = "") -> None:
         super().set_status(status, error)

@@ -22,9 +22,10 @@ from django.utils.safestring import mark_safe
 
 from agents.access import agent_for
 from agents.live import Feed, Visitor
+from agents.runs.curve import curve_of
 from agents.runs.models import Run, Turn
 from agents.runs.panels import panels_context
-from agents.runs.records import MoveRecord
+from agents.runs.records import TurnRecord
 from agents.runs.viewers import audience_of
 from agents.thinker.thinker import FINISH
 
@@ -71,7 +72,8 @@ class RunFeed(Feed[Run, bool]):
         # An unfinished turn also changes with the run's status.
         steps = steps_of(row, row.turns.filter(Q(revision__gt=since) | Q(done=False), revision__lte=row.revision))
         parts = _render_steps(steps), _newest_panels(steps, audience=variant), row.kind.page_parts(since)
-        return "".join(html for part in parts for html in part.values())
+        curve = _render_curve(row) if row.curve and any(step.done for step in steps) else ""
+        return "".join(html for part in parts for html in part.values()) + curve
 
 
 class RunAccessFeed(RunFeed):
@@ -86,7 +88,7 @@ def page_context(run: Run, *, audience: bool) -> dict[str, Any]:
     steps = steps_of(run, run.turns.all())
     lines, panels = _render_steps(steps), _newest_panels(steps, audience=audience)
     places = [(number, lines.get(number), panels.get(number)) for number in range(1, run.turn_budget + 1)]
-    return {"places": places, **run.kind.page_parts(None)}
+    return {"places": places, "curve": _render_curve(run), **run.kind.page_parts(None)}
 
 
 def render_part(template: str, context: dict[str, Any]) -> str:
@@ -97,14 +99,15 @@ def render_part(template: str, context: dict[str, Any]) -> str:
 
 def step_of(turn: Turn) -> Step:
     run, record = turn.run, turn.record
-    verb, subject = _in_words(run, record["move"], record["moves"]) if turn.done else (_unfinished_verb(run), "")
+    verb, subject = _in_words(run, record) if turn.done else (_unfinished_verb(run), "")
     revision = turn.revision if turn.done else run.revision
     return Step(turn.pk, turn.number, revision, turn.done, verb, subject, record["accepted"], record["totals"])
 
 
 def steps_of(run: Run, turns: QuerySet[Turn]) -> list[Step]:
     """Returns the turns' steps. It reads only the part of each record that a step needs."""
-    part = JSONObject(**{key: F(f"record__{key}") for key in ("move", "moves", "accepted", "totals")})
+    keys = ("move", "moves", "new_statements", "accepted", "totals")
+    part = JSONObject(**{key: F(f"record__{key}") for key in keys})
     rows = turns.values("id", "number", "revision", "done", part=part)
     return [step_of(Turn(run=run, record=row.pop("part"), **row)) for row in map(dict, rows)]
 
@@ -114,17 +117,24 @@ def render_panels(step: Step, *, audience: bool) -> str:
         return _render_panels(step.turn_id, step.revision, audience)
 
 
-def _in_words(run: Run, move: str, moves: list[MoveRecord]) -> tuple[str, str]:
+def _in_words(run: Run, record: TurnRecord) -> tuple[str, str]:
+    move, moves = record["move"], record["moves"]
     if move == FINISH:
         return "Finish", ""
-    refused = len(moves) == 1 and moves[0]["refusal"]
-    # A tool's name begins with its verb, as in read_document.
-    return "Refused" if refused else move.partition("_")[0].capitalize(), run.kind.name_inputs(moves)
+    # A move's name begins with its verb, as in read_document.
+    verb = move.partition("_")[0].capitalize()
+    if not moves:
+        return verb, run.kind.answer_type.count(record["new_statements"])
+    return "Refused" if len(moves) == 1 and moves[0]["refusal"] else verb, run.kind.name_inputs(moves)
 
 
 def _unfinished_verb(run: Run) -> str:
     verbs: dict[str, str] = {Run.Status.RUNNING: "Asking", Run.Status.QUEUED: "Waiting"}
     return verbs.get(run.status, run.status.capitalize())
+
+
+def _render_curve(run: Run) -> str:
+    return render_part("runs/curve.html", {"curve": curve_of(run)})
 
 
 def _render_steps(steps: list[Step]) -> dict[int, str]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from agents.runs.models import Run, Turn
-from agents.runs.records import ChoiceRecord, Line, TurnRecord
+from agents.runs.records import ChoiceRecord, FollowUpRecord, Line, TurnRecord
 from agents.thinker.goal import Goal
 from agents.thinker.thinker import FINISH
 from agents.web.bars import Bars, bars_of
@@ -38,6 +38,15 @@ class ShownChoice:
     window: str
 
 
+@dataclass(frozen=True)
+class FollowedUp:
+    """An artifact that entered the answer, with the label and bars of each further question about it."""
+
+    id: str
+    text: str
+    answers: list[tuple[str, Bars]]
+
+
 def panels_context(turn: Turn) -> dict[str, Any]:
     run = turn.run
     record: TurnRecord = turn.record
@@ -59,6 +68,7 @@ def panels_context(turn: Turn) -> dict[str, Any]:
         ],
         "statements": _judgement_bars(record, run.goal),
         "statements_not_listed": record["new_statements"] - len(record["judged"]) if turn.done else 0,
+        "followed_up": _followed_up(record.get("follow_ups", [])),
         "moves": moves[:MOVES_SHOWN],
         "more_moves": moves[MOVES_SHOWN:],
         "ending": Run.EndedBy(ending).label if (ending := record.get("ending")) else "",
@@ -104,6 +114,21 @@ def _judgement_bars(record: TurnRecord, goal: Goal) -> Bars | None:
         unfolded=max(BARS_SHOWN, len(winners)),
     )
     return _with_winners(bars, winners, runner_up=False)
+
+
+def _followed_up(follow_ups: list[FollowUpRecord]) -> list[FollowedUp]:
+    shown: dict[str, FollowedUp] = {}
+    for one in follow_ups:
+        labels, threshold = dict(one["options"]), one["threshold"]
+        bars = bars_of(
+            dict(zip(labels, one["probabilities"], strict=True)),
+            one["choice"],
+            labels=labels,
+            thresholds={} if threshold is None else {one["choice"] or "": threshold},
+            unfolded=BARS_SHOWN,
+        )
+        shown.setdefault(one["about"], FollowedUp(one["about"], one["text"], [])).answers.append((one["label"], bars))
+    return list(shown.values())
 
 
 def _with_winners(bars: Bars, winners: set[str], *, runner_up: bool = True) -> Bars:

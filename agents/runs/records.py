@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
+from agents.thinker.asks import FollowUp
 from agents.thinker.goal import Goal
-from agents.thinker.history import History, Judgement, Move
+from agents.thinker.history import History, Judgement, Move, Round
 from agents.thinker.thinker import NEXT, DecisionThinker, Plan, TurnOutcome
-from decisions.questions import Answers
+from decisions.questions import Answers, Choice
 
 # A turn can judge thousands of statements. It keeps the likeliest, and each statement's own row keeps the rest.
 STATEMENTS_KEPT = 40
+FOLLOW_UPS_KEPT = 40
 SAMPLES_KEPT = 3
 
 
@@ -42,6 +44,25 @@ class Judged(TypedDict):
     screened: bool
 
 
+class FollowUpRecord(TypedDict):
+    """A further question `about` an artifact that entered the answer, whose line is `text`."""
+
+    about: str
+    text: str
+    label: str
+    options: list[tuple[str, str]]
+    probabilities: list[float]
+    choice: str | None
+    threshold: float | None
+
+
+class RoundRecord(TypedDict):
+    """A round of best-first reading: each artifact's number with its place, and whether they are a sample."""
+
+    places: list[tuple[int, int]]
+    sample: bool
+
+
 class MoveRecord(TypedDict):
     """What a tool did with one input: how many artifacts it `produced`, or its `refusal`."""
 
@@ -64,6 +85,8 @@ class TurnRecord(TypedDict):
     screened: int
     accepted: int
     judged: list[Judged]
+    follow_ups: NotRequired[list[FollowUpRecord]]
+    round: NotRequired[RoundRecord]
     # On the first turn alone.
     tools: NotRequired[list[str]]
     # These come once the turn is done, except for the totals, which are renewed at each save.
@@ -88,6 +111,8 @@ def new_record(plan: Plan, thinker: DecisionThinker, *, previous: TurnRecord | N
         "accepted": 0,
         "judged": [],
     }
+    if plan.round:
+        record["round"] = RoundRecord(places=list(plan.round.places.items()), sample=plan.round.sample)
     if previous is None:
         record["tools"] = [tool.name for tool in thinker.tools]
     return record
@@ -111,6 +136,29 @@ def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: Hi
     ]
     likeliest = sorted(rows, key=lambda row: -row["probability"])[:STATEMENTS_KEPT]
     record["judged"] = sorted(likeliest, key=lambda row: row["number"])
+
+
+def add_follow_up(record: TurnRecord, follow_up: FollowUp, answers: Answers) -> None:
+    kept = record.setdefault("follow_ups", [])
+    for name, question in follow_up.ask.questions.items():
+        described = question.options if isinstance(question, Choice) else {}
+        answer = answers[name]
+        kept.append(
+            FollowUpRecord(
+                about=follow_up.about.id,
+                text=follow_up.about.value.digest,
+                label=follow_up.label,
+                options=[(option, str(described.get(option) or option)) for option in answer.probabilities],
+                probabilities=list(answer.probabilities.values()),
+                choice=answer.choice,
+                threshold=follow_up.threshold,
+            )
+        )
+    del kept[FOLLOW_UPS_KEPT:]
+
+
+def round_from(record: RoundRecord) -> Round:
+    return Round(dict(record["places"]), record["sample"])
 
 
 def add_outcome(record: TurnRecord, outcome: TurnOutcome) -> None:

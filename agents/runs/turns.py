@@ -3,15 +3,18 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agents.background.lease import Lease, carry_out
 from agents.models import Agent
 from agents.runs import records
 from agents.runs.models import Run, Turn
 from agents.runs.records import TurnRecord
-from agents.thinker.asks import Ask
+from agents.thinker.artifacts import AnyArtifact
+from agents.thinker.asks import Ask, FollowUp, pack
+from agents.thinker.best_first import TURN_BY_TURN_UP_TO, BestFirst
 from agents.thinker.history import Judgement
 from agents.thinker.offers import candidates_of
 from agents.thinker.thinker import FINISH, NEXT, DecisionThinker, Plan, TurnOutcome
@@ -20,10 +23,15 @@ from decisions.attempt import encode_for
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
 from decisions.errors import DecisionError, ModelLoading
+from decisions.features import builtin_model
 from decisions.ledger import recorded_answers
+from decisions.limits import Limits
 from decisions.models import Call, Verdict
 from decisions.questions import Answer, Answers
 from decisions.routing import Route, route_for
+
+# A large turn settles its artifacts a few calls at a time, so that finds show as it goes.
+CALLS_BEFORE_SETTLING = 4
 
 # One long call already fills every core. Runs queue here, which keeps the wait out of each call's deadline.
 _builtin_model = asyncio.Lock()
@@ -52,6 +60,12 @@ class OpenTurn:
     expected_judgements: float
     answers: dict[str, Answer] = field(default_factory=dict)
     call_of: dict[str, int] = field(default_factory=dict)
+    # The artifacts that have entered the answer, and the latest further questions about them, by name.
+    found: list[AnyArtifact] = field(default_factory=list)
+    follow_ups: dict[str, FollowUp] = field(default_factory=dict)
+    # Whether it has been saved as asked. That waits until the calls that it had saved before are back in its record.
+    shown: bool = False
+    finds_left: float | None = None
 
 
 class TurnTaker:
@@ -62,7 +76,11 @@ class TurnTaker:
         self._run = Run.objects.get(pk=lease.row.pk)
         self.kind = self._run.kind
         self._thinker = DecisionThinker(self._run.goal, self.kind.tools(), self.kind.restore_history())
-        self._previous = self._run.turns.filter(done=True).values_list("record", flat=True).last()
+        whole_turns = self._run.turns.filter(done=True)
+        rounds = whole_turns.filter(record__has_key="round").values_list("record__round", flat=True)
+        self._thinker.history.rounds = [records.round_from(one) for one in rounds]
+        self._best_first = BestFirst(self._thinker, at_least=self._run.read_at_least)
+        self._previous = whole_turns.values_list("record", flat=True).last()
         # The calls whose answers a turn had saved when it was cut short, by the hash of their request.
         saved = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
         self._saved_calls = {call.request_sha256: call for call in Call.objects.filter(pk__in=saved or [])}
@@ -71,17 +89,28 @@ class TurnTaker:
     async def take_turn(self) -> bool:
         """Plans a turn, asks the model, runs the chosen tool, and returns whether the run goes on."""
         asker, route = await self._route_when_ready()
-        turn = await asyncio.to_thread(self._plan, route)
-        asks = await asyncio.to_thread(self._reuse_saved_calls, turn, route) if self._saved_calls else turn.plan.asks
-        await in_db_thread(self._commit_asked)(turn, route)
+        limits = replace(route.limits, passes=self._run.passes_per_call) if route.builtin else route.limits
+        expected = await asyncio.to_thread(self._expected_judgements)
+        best_first = route.builtin and self._run.best_first and expected > TURN_BY_TURN_UP_TO
+        while best_first and (texts := await asyncio.to_thread(self._best_first.texts_to_embed)):
+            self._best_first.add_embeddings(await (await builtin_model()).embed(texts))
+        self._thinker.goal = replace(self._thinker.goal, builtin=route.builtin)
+        turn = await asyncio.to_thread(self._plan, limits, expected, best_first=best_first)
         purpose, cause = self.kind.purpose, self._run.cause
-        for ask in asks:
+        asks = self._asks(turn, limits)
+        while ask := await asyncio.to_thread(self._next_unanswered, turn, asks, route):
+            if not turn.shown:
+                await in_db_thread(self._commit_asked)(turn, route)
             async with _builtin_model if route.builtin else nullcontext():
                 decision = await decide(
                     asker, purpose=purpose, state=ask.state, questions=ask.questions, cause=cause, route=route
                 )
             await in_db_thread(self._commit_answers)(turn, ask, decision)
+        if not turn.shown:
+            await in_db_thread(self._commit_asked)(turn, route)
         outcome = await asyncio.to_thread(self._thinker.act, turn.plan, turn.answers)
+        if self._thinker.history.rounds:
+            turn.finds_left = await asyncio.to_thread(self._best_first.finds_left)
         await in_db_thread(self._commit_outcome)(turn, outcome)
         self._previous = turn.record
         return outcome.ending is None
@@ -98,41 +127,72 @@ class TurnTaker:
                 await route_for(asker, wait=True)
             self._clock = time.monotonic()
 
-    def _plan(self, route: Route) -> OpenTurn:
+    def _expected_judgements(self) -> float:
         history = self._thinker.history
-        plan = self._thinker.plan(route.limits)
-        expected = self.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
+        return self.kind.expected_judgements(history, candidates_of(self._thinker.tools, history))
+
+    def _plan(self, limits: Limits, expected: float, *, best_first: bool) -> OpenTurn:
+        if best_first:
+            plan, expected = self._best_first.plan(limits), self._best_first.expected_judgements(expected)
+        else:
+            plan = self._thinker.plan(limits)
         return OpenTurn(plan, records.new_record(plan, self._thinker, previous=self._previous), expected)
 
-    def _reuse_saved_calls(self, turn: OpenTurn, route: Route) -> list[Ask]:
-        """Uses the answers that were saved before the turn was cut short, and returns the other asks."""
-        saved, self._saved_calls = self._saved_calls, {}
-        unanswered = []
-        for ask in turn.plan.asks:
-            if call := saved.get(hashlib.sha256(encode_for(route, ask.state, ask.questions)).hexdigest()):
-                self._hear(turn, ask, call, recorded_answers(call))
-            else:
-                unanswered.append(ask)
-        return unanswered
+    def _asks(self, turn: OpenTurn, limits: Limits) -> Iterator[Ask]:
+        """Yields the turn's calls. Each must be heard before the next is taken, since the later depend on answers."""
+        planned = turn.plan.asks
+        for first in range(0, len(planned), CALLS_BEFORE_SETTLING):
+            yield from planned[first : first + CALLS_BEFORE_SETTLING]
+            while further := self._thinker.further_asks(limits):
+                turn.record["planned_calls"] += len(further)
+                yield from further
+        while follow_ups := self._unanswered_follow_ups(turn):
+            turn.follow_ups = {name: follow_up for follow_up in follow_ups for name in follow_up.ask.questions}
+            further = pack((one.ask for one in follow_ups), shared=self._thinker.objective, limits=limits)
+            turn.record["planned_calls"] += len(further)
+            yield from further
+
+    def _unanswered_follow_ups(self, turn: OpenTurn) -> list[FollowUp]:
+        wanted = self.kind.follow_ups(turn.found, turn.answers) if turn.found else []
+        return [follow_up for follow_up in wanted if follow_up.ask.questions.keys() - turn.answers.keys()]
+
+    def _next_unanswered(self, turn: OpenTurn, asks: Iterator[Ask], route: Route) -> Ask | None:
+        """Returns the next ask to send. One that was answered before the turn was cut short is heard again instead."""
+        for ask in asks:
+            request = encode_for(route, ask.state, ask.questions) if self._saved_calls else b""
+            if not (call := self._saved_calls.pop(hashlib.sha256(request).hexdigest(), None)):
+                return ask
+            self._hear(turn, ask, call, recorded_answers(call))
+        self._saved_calls = {}
+        return None
 
     def _commit_asked(self, turn: OpenTurn, route: Route) -> None:
         with self._lease.commit() as run:
             run.status, run.turn_count = Run.Status.RUNNING, turn.plan.number
             run.builtin |= route.builtin
             self._save(run, turn)
+        turn.shown = True
 
     def _hear(self, turn: OpenTurn, ask: Ask, call: Call, answers: Answers) -> dict[int, Judgement]:
         """Gives a call's answers to the thinker and the record, and returns its judgements by artifact number."""
-        history, prefix = self._thinker.history, self._thinker.goal.answer_type.prefix
-        first_time = set(ask.judges) - history.judgements.keys()
-        judgements = self._thinker.hear(ask, answers)
-        by_number = {int(name.removeprefix(prefix)): judgement for name, judgement in judgements.items()}
-        new = {number: by_number[number] for number in by_number if f"{prefix}{number}" in first_time}
+        thinker, threshold = self._thinker, self._thinker.goal.threshold
+        earlier = {name: thinker.history.judgements.get(name) for name in ask.judges}
+        by_number, new = {}, {}
+        for name, judgement in thinker.hear(ask, answers).items():
+            artifact, before = thinker.artifact(name), earlier[name]
+            by_number[artifact.number] = judgement
+            if before is None:
+                new[artifact.number] = judgement
+            if judgement.probability >= threshold and (before is None or before.probability < threshold):
+                turn.found.append(artifact)
 
         turn.answers |= answers
         turn.call_of |= dict.fromkeys(answers, call.pk)
         records.add_answers(turn.record, call.pk, answers)
-        records.add_judgements(turn.record, new, history, self._thinker.goal)
+        records.add_judgements(turn.record, new, thinker.history, thinker.goal)
+        for name in answers:
+            if follow_up := turn.follow_ups.get(name):
+                records.add_follow_up(turn.record, follow_up, answers)
         return by_number
 
     def _commit_answers(self, turn: OpenTurn, ask: Ask, decision: Decision) -> None:
@@ -148,8 +208,14 @@ class TurnTaker:
         with self._lease.commit() as run:
             if outcome.moves:
                 run.kind.save_moves(outcome.moves)
+            if turn.found:
+                run.kind.save_follow_ups(turn.found, turn.answers, turn.call_of)
             Verdict.objects.bulk_create(_verdicts(turn, outcome, run.finish_threshold))
-            run.interruptions = 0
+            run.interruptions, run.finds_left = 0, turn.finds_left
+            if self._thinker.history.rounds and turn.record["new_statements"]:
+                judgements = self._thinker.history.judgements.values()
+                found = sum(judgement.probability >= run.threshold for judgement in judgements)
+                run.curve.append([turn.plan.number, len(judgements), found])
             if outcome.ending:
                 run.status, run.ended_by = Run.Status.FINISHED, outcome.ending
             self._save(run, turn, done=True)

@@ -24,6 +24,7 @@ urlpatterns = [
     *shared_page("turns/<int:number>/", views.turn_panels, "-turn"),
     path("runs/<int:run_id>/cancel/", views.cancel, name="run-cancel"),
     path("runs/<int:run_id>/resume/", views.resume, name="run-resume"),
+    path("runs/<int:run_id>/keep-reading/", views.keep_reading, name="run-keep-reading"),
     path("runs/<int:run_id>/share/", views.share, name="run-share"),
     path("runs/<int:run_id>/share/<int:link_id>/revoke/", views.revoke, name="run-revoke"),
 ]

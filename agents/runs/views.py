@@ -1,6 +1,7 @@
 """The live page of a run, and what an operator can do from it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -46,6 +47,13 @@ def resume(request: SignedInRequest, run_id: int) -> HttpResponse:
     run = run_for(request.user, run_id)
     active_agent_for(request.user, run.agent.slug)
     return act_and_redirect(request, run, Run.resume)
+
+
+@require_POST
+def keep_reading(request: SignedInRequest, run_id: int) -> HttpResponse:
+    run = run_for(request.user, run_id)
+    active_agent_for(request.user, run.agent.slug)
+    return act_and_redirect(request, run, partial(Run.keep_reading, everything="everything" in request.POST))
 
 
 @never_cache

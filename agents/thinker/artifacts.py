@@ -22,6 +22,14 @@ class ArtifactType:
         return f"{number:,} {self.noun if number == 1 else self.plural}"
 
 
+@dataclass(frozen=True)
+class Context:
+    """The words around a value where it was found. The model must have room for both, with the value between."""
+
+    before: str = ""
+    after: str = ""
+
+
 class Value(ABC):
     """What a tool takes or gives. Subclasses are frozen dataclasses."""
 
@@ -45,6 +53,11 @@ class Value(ABC):
     def views(self) -> Mapping[str, str]:
         """Other ways to show it, which a condition can name in backticks."""
         return {}
+
+    @property
+    def context(self) -> Context:
+        """What a condition that names `context` or `outcome` may also read."""
+        return Context()
 
 
 V_co = TypeVar("V_co", bound=Value, covariant=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from agents.thinker.artifacts import AnyArtifact
 from decisions.limits import Limits, passes_for
 from decisions.providers.strict_json import encode
 from decisions.providers.systemone import question_document
@@ -31,11 +32,23 @@ class Ask:
     judges: tuple[str, ...] = ()
     # What the questions cost the built-in model.
     passes: float = 0
+    # The names of the other questions about those artifacts, which a later call will ask if they can still matter.
+    held_back: frozenset[str] = frozenset()
 
     @cached_property
     def bytes(self) -> int:
         questions = {name: question_document(question, with_topic=True) for name, question in self.questions.items()}
         return len(encode(self.state)) + len(encode(questions))
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """One further question about an artifact that has entered the answer. A page shows its answer under `label`."""
+
+    about: AnyArtifact
+    label: str
+    ask: Ask
+    threshold: float | None = None
 
 
 def passes_over(text: str, question: Question) -> float:
@@ -50,13 +63,15 @@ def joined(pieces: Iterable[Ask]) -> Ask:
     questions: dict[str, Question] = {}
     judges: list[str] = []
     passes = 0.0
+    held_back: set[str] = set()
     for piece in pieces:
         for section, lines in piece.state.items():
             state[section] = state.get(section, {}) | lines if isinstance(lines, dict) else lines
         questions |= piece.questions
         judges += piece.judges
         passes += piece.passes
-    return Ask(state, questions, tuple(judges), passes)
+        held_back |= piece.held_back
+    return Ask(state, questions, tuple(judges), passes, frozenset(held_back))
 
 
 def fits(pieces: list[Ask], limits: Limits) -> bool:

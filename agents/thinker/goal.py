@@ -13,12 +13,18 @@ REQUEST_TO_FIND = re.compile(
     re.IGNORECASE,
 )
 
+# What a condition may name in backticks to read an artifact's surroundings. `judging` says how each is weighed.
+CONTEXT, OUTCOME = "context", "outcome"
+
 
 @dataclass(frozen=True)
 class Goal:
     """
     What a run looks for. An artifact of the answer type belongs in the answer when the product of its conditions'
     probabilities reaches `threshold`. `topic` lets the built-in model skip artifacts that are far from it.
+
+    `builtin` says that it is put to the built-in model. That is asked one question at a time, and no more once the
+    product is under `floor`.
     """
 
     objective: str
@@ -28,13 +34,24 @@ class Goal:
     threshold: float = 0.5
     finish_threshold: float = 0.9
     turn_budget: int = 100
+    floor: float = 0
+    builtin: bool = False
 
     @property
     def conditions_in_words(self) -> list[str]:
-        return [BACKTICKED.sub(r"the \1", condition) for condition in self.asked_conditions]
+        noun = self.answer_type.noun
+        words = {CONTEXT: f"{noun} or its context", OUTCOME: f"{noun} and its outcome"}
+        return [
+            BACKTICKED.sub(lambda name: f"the {words.get(name[1], name[1])}", condition)
+            for condition in self.asked_conditions
+        ]
+
+    @property
+    def wanted(self) -> str:
+        """The objective without the request to find, such as "names a fee"."""
+        return REQUEST_TO_FIND.sub("", self.objective).strip().removesuffix(".")
 
     @property
     def asked_conditions(self) -> tuple[str, ...]:
         """The conditions to put to the model. A goal that has none gets one, made from its objective."""
-        wanted = REQUEST_TO_FIND.sub("", self.objective).strip().removesuffix(".")
-        return self.conditions or (f'Does `{self.answer_type.noun}` match this search? "{wanted}"',)
+        return self.conditions or (f'Does `{self.answer_type.noun}` match this search? "{self.wanted}"',)

@@ -1,4 +1,4 @@
-"""Everything that has happened in a run. A resumed run is rebuilt from its artifacts, moves and judgements."""
+"""Everything that has happened in a run. A resumed run is rebuilt from its artifacts, moves, judgements and rounds."""
 
 import math
 from collections import Counter, defaultdict
@@ -21,7 +21,10 @@ class Move:
 
 @dataclass(frozen=True)
 class Judgement:
-    """Each condition's probability of yes, for one artifact of the answer type."""
+    """
+    Each condition's probability of yes, for one artifact of the answer type. If asking stopped under the goal's floor,
+    the later conditions are missing, and `probability` is the most that it could have been.
+    """
 
     conditions: tuple[float, ...]
     screened: bool = False
@@ -31,11 +34,23 @@ class Judgement:
         return math.prod(self.conditions)
 
 
+@dataclass(frozen=True)
+class Round:
+    """
+    The artifacts that one turn of best-first reading judges, by number, each with its place in the order of reading.
+    Those with the same text share a place. A `sample` is spread over all that is unread, to check that little is left.
+    """
+
+    places: dict[int, int]
+    sample: bool = False
+
+
 class History:
     def __init__(self, start: Value) -> None:
         self.turns = 0
         self.moves: list[Move] = []
         self.judgements: dict[str, Judgement] = {}
+        self.rounds: list[Round] = []
         self.artifacts: dict[ArtifactType, list[AnyArtifact]] = defaultdict(list)
         self.sizes = Counter[ArtifactType]()
         self._done: set[tuple[str, str]] = set()

@@ -1,21 +1,171 @@
-"""Asks whether an artifact meets the goal's conditions, and turns the answers into a judgement."""
+"""
+Asks whether an artifact meets the goal's conditions, and turns the answers into a judgement.
 
+A condition is one question, named as in `s7_1`. One that names `context` or `outcome` also reads the words around the
+artifact. A large model is told in the question how to weigh them. The built-in model cannot follow that, so for it the
+condition becomes several questions, and code weighs the answers:
+
+`context`  It is asked of the artifact alone, and again with the words around it (`s7_2_context`). The higher answer
+           counts, but only if the earlier conditions left no doubt. So context can supply what an artifact lacks,
+           such as a date, and never what it is about.
+`outcome`  It is asked of the artifact with the words after it, and again alone (`s7_3_alone`). The higher answer
+           counts, unless those words strike this artifact down (`s7_3_veto`), and not some other thing that they name
+           (`s7_3_other`).
+"""
+
+import math
 import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import islice
 
 from agents.thinker.artifacts import AnyArtifact
-from agents.thinker.asks import Ask, passes_over
-from agents.thinker.goal import Goal
+from agents.thinker.asks import ROUGH_TOKEN, Ask, joined, passes_over
+from agents.thinker.goal import CONTEXT, OUTCOME, Goal
 from agents.thinker.history import Judgement
-from decisions.questions import BACKTICKED, YES, Answers, Question, YesNo
+from decisions.questions import BACKTICKED, NO, YES, Answers, Choice, Question, YesNo
+
+ALONE, VETO, OTHER = "alone", "veto", "other"
+HOW_TO_WEIGH = {
+    CONTEXT: "What stands around it, in `context`, may supply this.",
+    OUTCOME: "What follows it, in `outcome`, counts only if it is about the same thing.",
+}
+VETO_QUESTION = "What was defeated, dropped or put off? (`outcome`)"
+OTHER_QUESTION = "What is `next` about?"
+OTHER_OPTIONS = {NO: "A motion, plan or proposal, without saying which", YES: "A particular thing that it names"}
+# The artifact is an option of the veto's question, where there is room for this much of it.
+OPTION_TOKENS = 45
+# So few words, as in "Not carried.", can only be about what they follow.
+BARE_WORDS = 3
+# How sure of the earlier conditions the built-in model must be for context to count. It leans to yes.
+SURE = 0.99
+# An answer this high is not worth a second opinion.
+CLEAR_YES = 0.9
+
+
+class _NotYetAsked(Exception):
+    """A judgement needs the answer to the question that this names."""
 
 
 def conditions_on(artifact: AnyArtifact, goal: Goal) -> Ask:
     """Returns the goal's conditions as questions about an artifact. Names in backticks become paths in the state."""
-    kind = goal.answer_type
-    shown = {kind.noun: (kind.plural, artifact.value.digest)}
-    shown |= {name: (name, text) for name, text in artifact.value.views.items()}
+    return _ask(artifact, goal, None)
+
+
+def first_condition_on(artifact: AnyArtifact, goal: Goal) -> Ask:
+    """Returns the first question about an artifact, with the others held back."""
+    return _ask(artifact, goal, [f"{artifact.id}_1"])
+
+
+def next_condition_on(artifact: AnyArtifact, goal: Goal, ask: Ask, answers: Answers) -> Ask:
+    """
+    Returns the next question about an artifact that `ask` left unsettled. The earlier ones are asked again with it,
+    which costs the built-in model no pass, so that one call on the ledger holds all that a judgement rests on.
+    """
+    needed = _weigh(artifact.id, _yeses(answers), ask.held_back, goal)
+    return _ask(artifact, replace(goal, topic=""), {*answers, needed})
+
+
+def judgements_in(ask: Ask, answers: Answers, goal: Goal) -> dict[str, Judgement]:
+    """Returns a judgement for each of the ask's artifacts that needs no further question."""
+    judgements, yeses = {}, _yeses(answers)
+    for artifact_id in ask.judges:
+        weighed = _weigh(artifact_id, yeses, ask.held_back, goal)
+        screened = answers[f"{artifact_id}_1"].screened
+        if isinstance(weighed, Judgement):
+            judgements[artifact_id] = replace(weighed, screened=screened)
+        elif screened:
+            judgements[artifact_id] = Judgement((yeses[f"{artifact_id}_1"],), screened=True)
+    return judgements
+
+
+def conditions_from(artifact_id: str, yeses: Mapping[str, float]) -> list[float]:
+    """Returns each condition's probability, from the probability of yes on each question that was asked."""
+    conditions: list[float] = []
+    while (name := f"{artifact_id}_{len(conditions) + 1}") in yeses:
+        conditions.append(_condition(name, yeses, (), context_counts=math.prod(conditions) >= SURE))
+    return conditions
+
+
+def _yeses(answers: Answers) -> dict[str, float]:
+    return {name: answer.probabilities[YES] for name, answer in answers.items() if YES in answer.probabilities}
+
+
+def _weigh(artifact_id: str, yeses: Mapping[str, float], held_back: Collection[str], goal: Goal) -> Judgement | str:
+    """Returns the judgement, or else the name of the held-back question that it needs next."""
+    conditions: list[float] = []
+    for number in range(1, len(goal.asked_conditions) + 1):
+        name, so_far = f"{artifact_id}_{number}", math.prod(conditions)
+        if name in held_back and so_far < goal.floor:
+            break
+        try:
+            conditions.append(_condition(name, yeses, held_back, context_counts=so_far >= SURE))
+        except _NotYetAsked as needed:
+            return str(needed)
+    return Judgement(tuple(conditions))
+
+
+def _condition(name: str, yeses: Mapping[str, float], held_back: Collection[str], *, context_counts: bool) -> float:
+    """Returns one condition's probability. It looks at a further question only where that could change it."""
+
+    def yes_to(question: str, *, otherwise: float) -> float:
+        if question in held_back:
+            raise _NotYetAsked(question)
+        return yeses.get(question, otherwise)
+
+    yes = yes_to(name, otherwise=0)
+    for second_opinion in (ALONE, CONTEXT) if context_counts else (ALONE,):
+        if yes < CLEAR_YES:
+            yes = max(yes, yes_to(f"{name}_{second_opinion}", otherwise=0))
+    if (veto := yes_to(f"{name}_{VETO}", otherwise=0)) > 0.5 and yes_to(f"{name}_{OTHER}", otherwise=0) <= 0.5:
+        return min(yes, 1 - veto)
+    return yes
+
+
+def _ask(artifact: AnyArtifact, goal: Goal, names: Collection[object] | None) -> Ask:
+    """Returns the questions about an artifact that have these names, or all of them."""
+    wordings = _wordings(artifact, goal)
+    asked = [name for name in wordings if names is None or name in names]
+    ask = joined(_question(name, wordings[name], artifact, goal) for name in asked)
+    return replace(ask, judges=(artifact.id,), held_back=frozenset(wordings.keys() - asked))
+
+
+def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
+    """Returns every question that the conditions may come to, by name. One that would read nothing new is left out."""
+    context, itself = artifact.value.context, f"`{goal.answer_type.noun}`"
+    adds_words = {CONTEXT: context.before or context.after, OUTCOME: context.after}
+    wordings: dict[str, str | Choice] = {}
+    for number, condition in enumerate(goal.asked_conditions, 1):
+        name = f"{artifact.id}_{number}"
+        alone = condition.replace(f"`{CONTEXT}`", itself).replace(f"`{OUTCOME}`", itself)
+        view = next((view for view, words in adds_words.items() if words and f"`{view}`" in condition), None)
+        if view is None:
+            wordings[name] = alone
+        elif not goal.builtin:
+            wordings[name] = f"{alone} {HOW_TO_WEIGH[view]}"
+        elif view == CONTEXT:
+            wordings |= {name: alone, f"{name}_{CONTEXT}": condition}
+        else:
+            options = {YES: _start_of(artifact.value.digest), "other": "Something else", "nothing": "Nothing"}
+            wordings |= {name: condition, f"{name}_{VETO}": Choice(VETO_QUESTION, options)}
+            if len(context.after.split()) > BARE_WORDS:
+                wordings |= {f"{name}_{ALONE}": alone, f"{name}_{OTHER}": Choice(OTHER_QUESTION, OTHER_OPTIONS)}
+    return wordings
+
+
+def _start_of(text: str) -> str:
+    beyond = next(islice(ROUGH_TOKEN.finditer(text), OPTION_TOKENS, None), None)
+    return text[: beyond.start()].rstrip() if beyond else text
+
+
+def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goal) -> Ask:
+    kind, value = goal.answer_type, artifact.value
+    before, after = value.context.before, value.context.after
+    views = {CONTEXT: f"{before} {value.digest} {after}".strip(), OUTCOME: f"{value.digest} {after}".strip()}
+    views |= {"next": after} if name.endswith(OTHER) else value.views
+    shown = {kind.noun: (kind.plural, value.digest)} | {view: (view, text) for view, text in views.items()}
     own_path = f"{kind.plural}.{artifact.id}"
-    state = {kind.plural: {artifact.id: artifact.value.digest}}
+    state = {kind.plural: {artifact.id: value.digest}}
 
     def as_path(reference: re.Match[str]) -> str:
         if reference[1] not in shown:
@@ -25,27 +175,11 @@ def conditions_on(artifact: AnyArtifact, goal: Goal) -> Ask:
         state[section] = {artifact.id: text}
         return f"`{section}.{artifact.id}`"
 
-    questions: dict[str, Question] = {}
-    passes = 0.0
-    for name, condition in zip(_question_names(artifact.id, goal), goal.asked_conditions, strict=True):
-        instructions = BACKTICKED.sub(as_path, condition)
-        if f".{artifact.id}`" not in instructions:
-            instructions = f"{instructions.replace('`', '')} (`{own_path}`)"
-        questions[name] = YesNo(instructions, topic=goal.topic, topic_part=own_path)
-        read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
-        passes += passes_over(read, questions[name])
-    return Ask(state, questions, (artifact.id,), passes)
-
-
-def judgements_in(ask: Ask, answers: Answers, goal: Goal) -> dict[str, Judgement]:
-    judgements = {}
-    for artifact_id in ask.judges:
-        given = [answers[name] for name in _question_names(artifact_id, goal)]
-        judgements[artifact_id] = Judgement(
-            tuple(answer.probabilities[YES] for answer in given), screened=any(answer.screened for answer in given)
-        )
-    return judgements
-
-
-def _question_names(artifact_id: str, goal: Goal) -> list[str]:
-    return [f"{artifact_id}_{number}" for number in range(1, len(goal.asked_conditions) + 1)]
+    instructions = BACKTICKED.sub(as_path, wording if isinstance(wording, str) else str(wording.instructions))
+    if f".{artifact.id}`" not in instructions:
+        instructions = f"{instructions.replace('`', '')} (`{own_path}`)"
+    read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
+    question: Question = YesNo(instructions, topic=goal.topic, topic_part=own_path)
+    if isinstance(wording, Choice):
+        question, read = Choice(instructions, wording.options), " ".join([read, *map(str, wording.options.values())])
+    return Ask(state, {name: question}, passes=passes_over(read, question))

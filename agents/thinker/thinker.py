@@ -2,10 +2,12 @@
 The agent loop for a decision model. Every choice is a decision, and everything in the answer comes from a tool.
 
 The thinker does no I/O. For each turn its caller takes `plan()`, sends the plan's asks, passes each reply to
-`hear()`, and then calls `act()`.
+`hear()`, and then calls `act()`. On the built-in model, it also sends what `further_asks()` gives, until that is
+nothing.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -13,8 +15,8 @@ from agents.thinker import offers, state
 from agents.thinker.artifacts import AnyArtifact
 from agents.thinker.asks import Ask, fits, joined, pack
 from agents.thinker.goal import Goal
-from agents.thinker.history import History, Judgement, Move
-from agents.thinker.judging import conditions_on, judgements_in
+from agents.thinker.history import History, Judgement, Move, Round
+from agents.thinker.judging import conditions_on, first_condition_on, judgements_in, next_condition_on
 from agents.thinker.offers import Candidates, Offer, Tools
 from agents.thinker.tools import Refused, Tool
 from decisions.limits import Limits
@@ -27,11 +29,12 @@ FINISH_DESCRIPTION = "Finish the search"
 
 
 class Ending(StrEnum):
-    """Why a run ended: the model chose to finish, no tool had anything left to do, or the turns ran out."""
+    """Why a run ended: the model chose to finish, nothing was left to do, the turns ran out, or the finds dried up."""
 
     FINISH = "finish"
     EXHAUSTED = "exhausted"
     BUDGET = "budget"
+    DRIED_UP = "dried_up"
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Plan:
     shown: dict[str, Any]
     # Set on a closing turn, which only judges.
     ending: Ending | None
+    # Set on a turn of best-first reading, which runs no tool.
+    round: Round | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class DecisionThinker:
         self.goal = goal
         self.tools = tools
         self.history = history
+        self._further: list[Ask] = []
 
     def plan(self, limits: Limits) -> Plan:
         """Works out the next turn's questions, in one call if the limits allow it and else in several."""
@@ -82,15 +88,14 @@ class DecisionThinker:
         moves = {tool.name: tool.description for tool in open_to}
         if ending or self._answer_artifacts:
             moves[FINISH] = FINISH_DESCRIPTION
-        objective = Ask({"objective": self.goal.objective})
         progress = {"progress": state.progress_line(self.history, candidates, self.goal)}
         next_move = Ask(progress, {NEXT: Choice(NEXT_QUESTION, moves)} if len(moves) > 1 else {}, passes=1)
 
         offered = [offers.full_offer(tool, waiting, batch, limits) for tool, waiting in open_to.items()]
-        asks = self._in_one_call([objective, next_move], offered, limits)
+        asks = self._in_one_call([self.objective, next_move], offered, limits)
         if not asks:
             offered = [self._rotating_offer(tool, waiting, batch, limits) for tool, waiting in open_to.items()]
-            asks = self._in_several_calls(objective, next_move, offered, candidates, limits)
+            asks = self._in_several_calls(next_move, offered, candidates, limits)
         by_name = {offer.tool.name: offer for offer in offered}
         return Plan(number, moves, by_name, [ask for ask in asks if ask.questions], asks[0].state, ending)
 
@@ -98,7 +103,14 @@ class DecisionThinker:
         """Records and returns the judgements in one call's answers. The latest about an artifact counts."""
         judgements = judgements_in(ask, answers, self.goal)
         self.history.judgements |= judgements
+        unsettled = (self.artifact(artifact_id) for artifact_id in ask.judges if artifact_id not in judgements)
+        self._further += [next_condition_on(artifact, self.goal, ask, answers) for artifact in unsettled]
         return judgements
+
+    def further_asks(self, limits: Limits) -> list[Ask]:
+        """Returns the calls that take each unsettled artifact one question further. They belong to the same turn."""
+        pieces, self._further = self._further, []
+        return pack(pieces, shared=self.objective, limits=limits) if pieces else []
 
     def act(self, plan: Plan, answers: Answers) -> TurnOutcome:
         """Ends the turn by running the chosen tool, or by finishing. `answers` covers all of the plan's asks."""
@@ -106,8 +118,30 @@ class DecisionThinker:
         self.history.turns = plan.number
         if move == FINISH:
             return TurnOutcome(FINISH, ending=plan.ending or Ending.FINISH)
+        if plan.round:
+            self.history.rounds.append(plan.round)
+            return TurnOutcome(move)
         offer = plan.offers[move]
         return TurnOutcome(move, tuple(self._run(offer.tool, artifact) for artifact in offer.chosen(answers)))
+
+    @property
+    def objective(self) -> Ask:
+        """What heads the state of every call."""
+        return Ask({"objective": self.goal.objective})
+
+    def artifact(self, artifact_id: str) -> AnyArtifact:
+        """Returns the artifact of the answer type that has this id."""
+        return self._answer_artifacts[int(artifact_id.removeprefix(self.goal.answer_type.prefix)) - 1]
+
+    def questions_on(self, artifacts: Iterable[AnyArtifact], *, screen: bool = True) -> Iterable[Ask]:
+        """Returns what to ask first about each artifact. Without `screen`, the questions carry no topic."""
+        goal = self.goal if screen else replace(self.goal, topic="")
+        ask = first_condition_on if goal.builtin else conditions_on
+        return (ask(artifact, goal) for artifact in artifacts)
+
+    @property
+    def _unjudged(self) -> list[AnyArtifact]:
+        return [artifact for artifact in self._answer_artifacts if artifact.id not in self.history.judgements]
 
     @property
     def _answer_artifacts(self) -> list[AnyArtifact]:
@@ -115,29 +149,30 @@ class DecisionThinker:
 
     def _in_one_call(self, head: list[Ask], offered: list[Offer], limits: Limits) -> list[Ask]:
         """Returns one call with the whole history and every condition so far, or none if that is too large."""
-        if len(self._answer_artifacts) * len(self.goal.asked_conditions) > limits.questions:
+        # The built-in model's answers never change, so nothing is asked of it again.
+        judged = self._unjudged if self.goal.builtin else self._answer_artifacts
+        if max(len(judged) * len(self.goal.asked_conditions), len(self._answer_artifacts)) > limits.questions:
             return []
         whole = joined(
             [
                 *head,
                 Ask(state.whole_state(self.history)),
                 *(ask for offer in offered for ask in offer.asks()),
-                *(conditions_on(artifact, self.goal) for artifact in self._answer_artifacts),
+                *self.questions_on(judged),
             ]
         )
         return [whole] if fits([whole], limits) else []
 
     def _in_several_calls(
-        self, objective: Ask, next_move: Ask, offered: list[Offer], candidates: Candidates, limits: Limits
+        self, next_move: Ask, offered: list[Offer], candidates: Candidates, limits: Limits
     ) -> list[Ask]:
         """Splits a large turn. The history is shown as counts, and what was judged is not asked about again."""
-        unjudged = (artifact for artifact in self._answer_artifacts if artifact.id not in self.history.judgements)
         pieces = [
             joined([next_move, Ask(state.folded_state(self.history, candidates, self.goal))]),
             *(ask for offer in offered for ask in offer.asks()),
-            *(conditions_on(artifact, self.goal) for artifact in unjudged),
+            *self.questions_on(self._unjudged),
         ]
-        return pack(pieces, shared=objective, limits=limits)
+        return pack(pieces, shared=self.objective, limits=limits)
 
     def _rotating_offer(self, tool: Tool[Any], waiting: list[AnyArtifact], batch: int, limits: Limits) -> Offer:
         uses = len({move.turn for move in self.history.moves if move.tool == tool.name})

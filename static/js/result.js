@@ -1,7 +1,15 @@
-// Keeps the result's slider and its number in step.
+// Keeps the result's slider and its number in step, and marks the floor under which the list is incomplete.
 (() => {
   const slider = document.getElementById("threshold");
   const number = document.getElementById("exact-threshold");
   slider.addEventListener("input", () => (number.value = slider.valueAsNumber.toFixed(2)));
   number.addEventListener("input", () => number.value && (slider.value = number.value));
+
+  const note = document.getElementById("floor");
+  if (!note) return;
+  slider.classList.add("has-floor");
+  slider.style.setProperty("--floor", note.dataset.floor);
+  const warn = () => note.classList.toggle("under", number.valueAsNumber < Number(note.dataset.floor));
+  for (const input of [slider, number]) input.addEventListener("input", warn);
+  warn();
 })();

@@ -20,7 +20,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 
-from agents.finders.models import Finder
+from agents.finders.models import Finder, Run
 from agents.models import Token
 from agents.review.lessons.models import Teaching
 from agents.review.models import Replay
@@ -55,6 +55,7 @@ API_BODIES = {
     "{api}/runs/upload": {},
     "{api}/runs/{queued}/cancel": {},
     "{api}/runs/{cancelled}/resume": {},
+    "{api}/runs/{dried_up}/keep-reading": {},
     "{api}/v1/systemone": json.loads(QUESTION),
     "{named_api}/ask": {"state": "Hello"},
     "{named_api}/examples": {"examples": [{"state": "Hello", "labels": {"queue": "sales"}}]},
@@ -144,7 +145,8 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     User.objects.create_user("gone", is_active=False)
     Token.issue(administrator, name="own")
     Finder.objects.create(slug="spare", name="Spare", objective="Find the spares.")
-    queued, cancelled = (new_run(agent, tmp_path / PRIVATE) for _ in "12")
+    queued, cancelled, dried_up = (new_run(agent, tmp_path / PRIVATE) for _ in "123")
+    Run.objects.filter(pk=dried_up.pk).update(status="finished", ended_by="dried_up", curve=[[5, 80, 1]])
     cancelled.cancel()
     for status in ("queued", "cancelled"):
         Replay.objects.create(agent=agent, source="current", status=status).items.create(original_id=world["call"])
@@ -169,7 +171,7 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     Talk(administrator).send("This one waits")
 
     decision_model.judge = lambda name, question, state: None
-    names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "talk": talk.id}
+    names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "dried_up": dried_up.pk, "talk": talk.id}
     names |= {"measuring": measuring.pk, "stopped": stopped.pk}
     names |= {"applied": applied.pk, "teaching": teaching.pk}
     cookies = signed_in(administrator).cookies

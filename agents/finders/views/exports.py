@@ -33,6 +33,7 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
             one.text,
             one.heading,
             *one.conditions,
+            *[None] * (len(run.goal.asked_conditions) - len(one.conditions)),
             one.page,
             one.slide,
             run.finder_name,

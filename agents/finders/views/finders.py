@@ -1,6 +1,9 @@
 """Creating, editing and trying finders."""
 
+from dataclasses import replace
+
 from asgiref.sync import async_to_sync
+from django.conf import settings
 from django.contrib import messages
 from django.db import connection, transaction
 from django.http import Http404, HttpResponse
@@ -115,9 +118,11 @@ def _statements_in(text: str) -> list[Statement]:
 
 async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause: Cause) -> list[Judgement]:
     route = await route_for(agent.asker, native_for=FinderRun.title, patient=True)
+    goal = replace(goal, builtin=route.builtin)
+    limits = replace(route.limits, passes=settings.PASSES_PER_CALL) if route.builtin else route.limits
     pieces = [conditions_on(Artifact(number, statement), goal) for number, statement in enumerate(statements, 1)]
     judgements: list[Judgement] = []
-    for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=route.limits):
+    for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=limits):
         decision = await decide(
             agent.asker, purpose="finder_trial", state=ask.state, questions=ask.questions, cause=cause, route=route
         )

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from agents.finders.forms import ResultForm
 from agents.finders.models import Run, RunDocument, RunFile, RunStatement
-from agents.finders.results import answer_of, coverage_of, statement_counts, warnings_of
+from agents.finders.results import answer_of, coverage_of, file_warnings, statement_counts
 from agents.runs.viewers import viewer_of
 
 STATEMENTS_A_PAGE = 50
@@ -54,7 +54,7 @@ def result(request: HttpRequest, **which: Any) -> HttpResponse:
         return viewer.render(request, "finders/findings.html", context)
     files = list(run.files.all())
     context |= {state: [file for file in files if file.state == state] for state in RunFile.State.values}
-    context |= {"coverage": coverage_of(run), "counts": statement_counts(run), "warnings": warnings_of(run)}
+    context |= {"coverage": coverage_of(run), "counts": statement_counts(run), "warnings": file_warnings(run)}
     return viewer.render(request, "finders/result.html", context)
 
 

@@ -19,6 +19,7 @@ from agents.finders.forms import EstimateForm, StartForm
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.templatetags.run_table import fingerprint
+from agents.runs.models import reads_best_first
 from agents.runs.viewers import run_for
 from agents.runs.views import act_and_redirect
 from decisions.routing import builtin_status
@@ -82,7 +83,11 @@ def estimate(request: SignedInRequest) -> HttpResponse:
     if form.is_valid() and form.cleaned_data["folder"].entries:
         finder = form.cleaned_data["finder"]
         finder.topic = finder.topic if form.cleaned_data["screen"] else ""
-        guess = estimates.estimate(form.cleaned_data["folder"], finder.goal)
+        stop_at = form.cleaned_data["finish_threshold"]
+        best_first = reads_best_first(
+            screen=form.cleaned_data["screen"], finish_threshold=finder.finish_threshold if stop_at is None else stop_at
+        )
+        guess = estimates.estimate(form.cleaned_data["folder"], finder.goal, best_first=best_first)
     return render(request, "finders/estimate.html", {"form": form, "estimate": guess})
 
 

@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from agents.finders.evaluation import AnswerKey, score
 from agents.finders.models import Finder, Run
 from agents.finders.results import run_object
-from meshsite.management.running import add_run_options, printable_line, run_here
+from meshsite.management.running import add_run_options, printable_line, run_here, say
 
 
 class Command(BaseCommand):
@@ -40,6 +40,8 @@ class Command(BaseCommand):
             return
         for expected in result.missed:
             self.stdout.write(printable_line(f"Missed: {expected.file}: {expected.contains}"))
+        for warning in described["warnings"]:
+            say(f"Warning: {warning}")
         for found in result.wrong:
             self.stdout.write(printable_line(f"Wrong ({found['probability']:.2f}): {found['file']}: {found['text']}"))
         self.stdout.write(
