@@ -162,6 +162,8 @@ class DecisionKind(ABC):
     options: tuple[str, ...] = ()
     # A case is what one label is about, usually one verdict. This names the case where several verdicts share it.
     shared_case: When | None = None
+    # False if its calls are laid out for their route, so that a lesson would not fit another route's record.
+    replays_with_lessons = True
 
     @abstractmethod
     def subjects(self) -> list[Subject]:
@@ -192,6 +194,10 @@ class DecisionKind(ABC):
     def questions_behind(self, verdict: Verdict) -> list[str]:
         """Returns the questions of the verdict's call whose answers it rests on."""
         return [verdict.question]
+
+    def taught_as(self, call: Call, question: str) -> str:
+        """Returns which of its teachable's questions one of a call's is, and so whose lesson answers it."""
+        return question
 
     def filed_under(self, verdict: Verdict) -> tuple[str, str]:
         """Returns the subject's key and wording to store with a label on the verdict."""

@@ -34,6 +34,9 @@ class ConversationDecisions(DecisionKind):
             return as_asked
         return replace(as_asked, question=purpose.decides, wording=as_asked.question)
 
+    def taught_as(self, call: Call, question: str) -> str:
+        return PURPOSES[call.purpose].taught_as(question)
+
     def compare(self, verdict: Verdict, replayed: list[Answer]) -> tuple[Conclusion, Conclusion]:
         def conclude(answer: Answer) -> Conclusion:
             acts = PURPOSES[verdict.call.purpose].acts_on(answer, verdict.threshold)

@@ -29,6 +29,7 @@ class FinderDecisions(DecisionKind):
     """The verdict on statement 7 is "s7", and rests on its conditions' questions: "s7_1", "s7_2" and so on."""
 
     options = (YES, NO)
+    replays_with_lessons = False
     # A run may ask about a statement again in every turn.
     shared_case = When(
         call__purpose=PURPOSE, then=Concat(Value("run "), Cast("call__cause_id", CharField()), Value(" "), "question")

@@ -51,12 +51,15 @@ class NamedDecisions(DecisionKind):
         return recorded, Conclusion(new.choice, new.probability, new.reaches(verdict.threshold))
 
     def filed_under(self, verdict: Verdict) -> tuple[str, str]:
-        version = _version_of(verdict)
+        version = _version_of(verdict.call)
         question = version.names.question(verdict.question)
         return subjects_by_question(version.decision)[question].key, _digest(version, question)
 
+    def taught_as(self, call: Call, question: str) -> str:
+        return _version_of(call).names.question(question)
+
     def labelled(self, verdict: Verdict, option: str, by: User) -> None:
-        names = _version_of(verdict).names
+        names = _version_of(verdict.call).names
         reviewed(verdict.call, names.question(verdict.question), names.option(verdict.question, option) or None, by=by)
 
 
@@ -141,8 +144,8 @@ def _set_threshold(decision: NamedDecision, question: str, user: User, threshold
     set_threshold(decision, question, threshold, by=user)
 
 
-def _version_of(verdict: Verdict) -> Version:
-    if version := Version.objects.filter(pk=verdict.call.version_id or 0).select_related("decision__agent").first():
+def _version_of(call: Call) -> Version:
+    if version := Version.objects.filter(pk=call.version_id or 0).select_related("decision__agent").first():
         return version
     raise Http404("The decision has been deleted.")
 

@@ -25,7 +25,13 @@ REPLAY, PLAYGROUND = "replay", "playground"
 def asked_in(call: Call) -> Asked | None:
     """Returns what a call asked, or None once it is pruned. No reading is logged, so show it to nobody."""
     request = CallBody.objects.filter(call=call).values_list("request", flat=True).first()
-    return None if request is None else recover(call, bytes(request))
+    return None if request is None else read_request(call, bytes(request))
+
+
+def read_request(call: Call, request: bytes) -> Asked | None:
+    """Returns what a request asked. A text classifier's has no question ids, which a named decision's version has."""
+    asked, version = recover(call, request), None if call.native else version_of(call)
+    return replace(asked, questions=version.questions) if asked and version else asked
 
 
 async def ask_with_copy(

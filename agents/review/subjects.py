@@ -15,7 +15,7 @@ from agents.ledger.distributions import distributions_of
 from agents.ledger.names import is_by_position
 from agents.models import Agent
 from agents.named.reviewing import NamedDecisions
-from agents.review.copies import asked_in
+from agents.review.copies import asked_in, read_request
 from agents.subjects import Card, DecisionKind, Subject, Teachable
 from decisions.ledger import recorded_answers
 from decisions.models import Call, CallBody, Verdict
@@ -80,7 +80,7 @@ def card_for(call: Call, question: str, *, by: User, through: str) -> Card | Non
     body = read_body(call, by=by, through=through)
     if body is None:
         return None
-    asked, kind = recover(call, bytes(body.request)), kind_of(call, question)
+    asked, kind = read_request(call, bytes(body.request)), kind_of(call, question)
     as_asked = _card_from_request(call, asked, question) if asked else None
     return kind.card(call, question, as_asked) if kind else as_asked
 

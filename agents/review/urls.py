@@ -8,7 +8,8 @@ from django.http import HttpResponseBase
 from django.urls import path
 
 from agents.access import SignedInRequest, require_role
-from agents.review.views import labelling, playground, replays, thresholds
+from agents.review.replays import views as replays
+from agents.review.views import labelling, playground, thresholds
 
 
 def _for_readers(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:

@@ -7,10 +7,15 @@ from agents.conversations.models import Commitment, Conversation, Message
 from agents.conversations.thread import say
 from agents.models import Agent, Event
 from agents.review.models import Label, Replay
+from decisions.models import DecisionSettings
+from decisions.questions import Choice
+from decisions.secrets import seal
 from tests.agents.review.records import captured
+from tests.agents.review.tickets import as_the_text_says, asked
 from tests.support.browser import sign_in
 from tests.support.installation import eventually
 from tests.support.layout import layout_faults
+from tests.support.named import make_decision
 
 # The model is right whenever it gives 0.88, which the default threshold of 0.95 would waste.
 SAID = {"Task": 0.88, "Hint": 0.6, "Chat": 0.1}
@@ -136,3 +141,49 @@ def test_labelling_and_what_if_survive_double_clicks_back_and_a_phone(three_task
     expect(page.get_by_role("heading", name="Task capture")).to_be_visible()
     expect(page.get_by_role("slider", name="Threshold")).to_have_value("0.6")
     expect(page.get_by_label("Period")).to_have_value("7")
+
+
+@pytest.fixture
+def five_waiting(decision_model, agent, settings):
+    # A self-hosted server is assumed to take fewer options.
+    settings.TYPESAFE_URL = decision_model.url
+    DecisionSettings.objects.update(source="typesafe", sealed_typesafe_key=seal("a-key-for-tests"))
+    things = ["card", "transfer", "refund", "top_up", "cash", "pin", "fee", "account", "rate", "café"]
+    faults = ["lost", "late", "declined", "doubled", "unknown", "blocked", "changed", "wrong", "limit", "query"]
+    options = {f"{thing}_{fault}": None for thing in things for fault in faults} | {"pin_lost": "Forgot the code"}
+    decision_model.judge = as_the_text_says
+    decision = make_decision(agent, questions={"queue": Choice("What is wrong?", options)}, thresholds={"queue": 0.9})
+    for choice in ("card_lost", "fee_late", "cash_limit", "rate_wrong", "refund_late"):
+        asked(decision, f"{choice} 0.6")
+    return decision
+
+
+def test_a_hundred_options_are_labelled_by_typing(five_waiting, page, operator):
+    sign_in(page, operator)
+    page.goto(five_waiting.get_absolute_url())
+    page.get_by_role("link", name="5 waiting for a person").click()
+    box = page.get_by_role("combobox", name="Type to find")
+
+    def label(typed, *keys, gives):
+        expect(box).to_be_focused()
+        page.keyboard.type(typed)
+        for key in keys:
+            page.keyboard.press(key)
+        expect(page.get_by_text(f"you said {gives},")).to_be_visible()
+
+    page.keyboard.press("Enter")
+    label("dec top", "Enter", gives="top_up_declined")
+    label("", "ArrowDown", "Enter", gives="fee_late")
+    label("cafe l", "ArrowDown", "Enter", gives="café_late")
+    label("forgot", "Enter", gives="pin_lost")
+    page.keyboard.type("nothing like it")
+    expect(page.get_by_text("No option has those words.")).to_be_visible()
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert not layout_faults(page)
+    label("", "Enter", "Escape", "0", gives="cannot tell")
+    assert Label.objects.filter(via="waiting").count() == 5
+
+    page.get_by_role("link", name="See the calibration").click()
+    page.get_by_text("Hard cases and marks").click()
+    expect(page.get_by_role("row", name="top_up_declined")).to_contain_text("card_lost ×1")
+    assert not layout_faults(page)

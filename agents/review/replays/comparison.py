@@ -7,6 +7,7 @@ from decimal import Decimal
 from statistics import median
 
 from agents.ledger.names import Names
+from agents.named.outcomes import current_outcomes
 from agents.review.labels import CANNOT_TELL, current_labels
 from agents.review.models import Replay, ReplayItem
 from agents.review.subjects import kind_of
@@ -55,6 +56,8 @@ class Side:
     models: list[str]
     sample_accuracy: Interval | None
     chosen_accuracy: Interval | None
+    outcome_accuracy: Interval | None
+    acted: Interval | None  # The share of decisions that led to an action, at the recorded threshold.
     median_ms: float | None
     slow_ms: int | None
     cost: Decimal | None
@@ -70,16 +73,33 @@ class Comparison:
     questions_left_out: int
     cached: int
     disagreements: list[tuple[Pair, str]]
+    calls: int
+
+    @property
+    def saved(self) -> Decimal | None:
+        """How much less the replayed side cost, or None if it did not or a cost is unknown."""
+        recorded, replayed = (side.cost for side in self.sides)
+        return recorded - replayed if recorded is not None and replayed is not None and recorded > replayed else None
+
+    @property
+    def saved_a_thousand(self) -> Decimal | None:
+        return self.saved and self.saved * 1000 / self.calls
 
 
 def compare(replay: Replay) -> Comparison:
     answered = replay.items.filter(state=ReplayItem.State.ANSWERED)
     items = list(answered.select_related("original").prefetch_related("original__verdicts"))
     pairs = [pair for item in items for pair in _pairs(item)]
-    labels = current_labels(verdict__call__in=answered.values("original"), verdict__screened=False)
+    originals = answered.values("original")
+    labels = current_labels(verdict__call__in=originals, verdict__screened=False)
     by_verdict = {pair.verdict_id: pair for pair in pairs}
     usable = [label for label in labels.exclude(option=CANNOT_TELL) if label.verdict_id in by_verdict]
-    options: dict[int | None, str] = {label.verdict_id: label.option for label in usable}
+    reported = {(each.call_id, each.question): each.option for each in current_outcomes(call__in=originals)}
+    outcomes = [(pair, reported[key]) for pair in pairs if (key := (pair.item.original_id, pair.question)) in reported]
+    options = {pair.verdict_id: option for pair, option in outcomes} | {
+        label.verdict_id: label.option for label in usable
+    }
+    judged = [pair for pair in pairs if pair.recorded.acts is not None]
 
     def side(which: str, calls: Sequence[Call | ReplayItem]) -> Side:
         was_right: dict[bool, list[bool]] = {True: [], False: []}
@@ -90,12 +110,13 @@ def compare(replay: Replay) -> Comparison:
             models=sorted({call.served_model or "unnamed" for call in calls}),
             sample_accuracy=proportion(was_right[True]),
             chosen_accuracy=proportion(was_right[False]),
+            outcome_accuracy=proportion([getattr(pair, which).choice == option for pair, option in outcomes]),
+            acted=proportion([getattr(pair, which).acts for pair in judged]),
             median_ms=median(latencies) if latencies else None,
             slow_ms=latencies[math.ceil(0.95 * len(latencies)) - 1] if latencies else None,
             cost=total_cost(calls),
         )
 
-    judged = [pair for pair in pairs if pair.recorded.acts is not None]
     return Comparison(
         agreement=proportion([pair.recorded.choice == pair.replayed.choice for pair in pairs]),
         same_action=proportion([_action(pair.recorded) == _action(pair.replayed) for pair in judged]),
@@ -103,6 +124,7 @@ def compare(replay: Replay) -> Comparison:
         questions_left_out=sum(item.answers.count(None) for item in items),
         cached=sum("cached" in answer for item in items for answer in item.answers if answer),
         disagreements=[(pair, options.get(pair.verdict_id, "")) for pair in pairs if pair.differs],
+        calls=len(items),
     )
 
 

@@ -12,8 +12,10 @@ from django.db.models import Exists, OuterRef
 from agents.access import Need, agents_for, is_administrator
 from agents.ledger.listing import kinds_of
 from agents.models import Agent
+from agents.named.models import ReportedOutcome
 from agents.review.copies import REPLAY, asked_in
 from agents.review.models import Label
+from agents.review.replays.lessons import Lessons, lessons_to_try
 from agents.review.replays.sources import CURRENT, saved_sources
 from decisions import spending
 from decisions.attempt import encode_for
@@ -23,16 +25,25 @@ from decisions.questions import Asked, split_into_calls
 from decisions.routing import Route
 
 MAX_CALLS = 1000
+MOST_LOOKED_AT = 5000  # In search of calls that no lesson was fitted on.
+
+
+@dataclass
+class Chosen:
+    """The calls to replay, and how many were passed over because a lesson was fitted on them."""
+
+    calls: list[Call]
+    fitted_on: int = 0
 
 
 class ReplayForm(forms.Form):
-    """Chooses a source and the calls to ask of it. Once it is valid, `chosen` holds the calls."""
+    """Chooses a source and the calls to ask of it. Once it is valid, `calls_for` picks them."""
 
     agent = forms.ModelChoiceField(Agent.objects.none(), to_field_name="slug", empty_label=None)
     source = forms.ChoiceField(label="Ask again of")
     purpose = forms.ChoiceField(required=False)
     count = forms.IntegerField(label="How many of the latest calls", initial=100, min_value=1, max_value=MAX_CALLS)
-    labelled = forms.BooleanField(label="Only calls that have a label", required=False)
+    labelled = forms.BooleanField(label="Only calls that have a label or an outcome", required=False)
     calls = forms.CharField(label="Or these calls", required=False, help_text="Their numbers, as on the ledger.")
 
     def __init__(self, user: User, data: Any = None, **options: Any) -> None:
@@ -41,8 +52,9 @@ class ReplayForm(forms.Form):
         kinds = kinds_of(self.agents.values_list("pk", flat=True))
         purposes = sorted({kind.purpose for kind in kinds if kind.outcome == Outcome.ANSWERED} - {REPLAY})
         others = saved_sources() if is_administrator(user) else {}
+        lessons = lessons_to_try(self.agents, wanted=self.data.get("source", ""))
         self.fields["agent"].queryset = self.agents  # type: ignore[attr-defined]
-        self.fields["source"].choices = [*others.items(), (CURRENT, "The agent's current route")]  # type: ignore[attr-defined]
+        self.fields["source"].choices = [*others.items(), (CURRENT, "The agent's current route"), *lessons.items()]  # type: ignore[attr-defined]
         self.fields["purpose"].choices = [("", "Any"), *((name, name.replace("_", " ")) for name in purposes)]  # type: ignore[attr-defined]
 
     def clean_calls(self) -> list[int]:
@@ -53,24 +65,38 @@ class ReplayForm(forms.Form):
             raise forms.ValidationError("Write only the calls' numbers, such as 12, 15, 40.")
         return list(map(int, numbers))
 
-    def clean(self) -> None:
-        if self.errors:
-            return
+    def calls_for(self, lessons: Lessons | None) -> Chosen:
+        """Returns the calls, without those that `lessons` were fitted on. Raises ValidationError if there are none."""
         given = self.cleaned_data
-        calls = Call.objects.filter(agent=given["agent"], outcome=Outcome.ANSWERED).exclude(purpose=REPLAY)
-        calls = calls.order_by("-id")
+        agent, on_trial = given["agent"], lessons.on_trial if lessons else None
+        calls = Call.objects.filter(agent=agent, outcome=Outcome.ANSWERED).exclude(purpose=REPLAY).order_by("-id")
+        if lessons:
+            calls = lessons.calls_for_trial(calls, agent).prefetch_related("verdicts")
+        that = " of this lesson's decision" if on_trial else ""
         if given["calls"]:
-            self.chosen: list[Call] = list(calls.filter(pk__in=given["calls"]))
-            if missing := set(given["calls"]) - {call.pk for call in self.chosen}:
-                self.add_error("calls", f"{given['agent']} has no answered call {min(missing)} to replay.")
-            return
-        if given["purpose"]:
-            calls = calls.filter(purpose=given["purpose"])
-        if given["labelled"]:
-            calls = calls.filter(Exists(Label.objects.filter(verdict__call=OuterRef("pk"))))
-        self.chosen = list(calls.filter(pruned_at=None)[: given["count"]])
-        if not self.chosen:
-            raise forms.ValidationError(f"{given['agent']} has no such answered call whose body is still kept.")
+            calls = calls.filter(pk__in=given["calls"])
+            if missing := set(given["calls"]) - set(calls.values_list("pk", flat=True)):
+                raise forms.ValidationError({"calls": f"{agent} has no answered call {min(missing)}{that} to replay."})
+        else:
+            calls = calls.filter(pruned_at=None)
+            if given["purpose"]:
+                calls = calls.filter(purpose=given["purpose"])
+            if given["labelled"]:
+                labels = Label.objects.filter(verdict__call=OuterRef("pk"))
+                calls = calls.filter(Exists(labels) | Exists(ReportedOutcome.objects.filter(call=OuterRef("pk"))))
+        chosen, wanted = Chosen([]), len(given["calls"]) or given["count"]
+        for call in calls[: MOST_LOOKED_AT if lessons else wanted].iterator(chunk_size=200):
+            if lessons and lessons.have_seen(call):
+                chosen.fitted_on += 1
+            else:
+                chosen.calls.append(call)
+            if len(chosen.calls) == wanted:
+                break
+        if chosen.calls:
+            return chosen
+        if chosen.fitted_on:
+            raise forms.ValidationError("The lesson was fitted on every such call, so none of them can test it.")
+        raise forms.ValidationError(f"{agent} has no such answered call{that} whose body is still kept.")
 
 
 @dataclass
@@ -96,14 +122,14 @@ def split_for(route: Route, asked: Asked) -> list[Asked]:
     return [Asked(asked.state, dict(items)) for items in groups]
 
 
-def forecast_for(route: Route, calls: list[Call]) -> Forecast:
+def forecast_for(route: Route, calls: list[Call], lessons: Lessons | None = None) -> Forecast:
     forecast, size = Forecast(), 0
     for call in calls:
         asked = asked_in(call)
         if asked is None:
             forecast.pruned += 1
             continue
-        pieces = split_for(route, asked)
+        pieces = split_for(route, lessons.put_on(call, asked) if lessons else asked)
         requests = [encode_for(route, piece.state, piece.questions) for piece in pieces]
         forecast.calls += bool(pieces)
         forecast.requests += len(pieces)

@@ -14,6 +14,7 @@ from agents.models import Agent, Event
 from agents.review.copies import REPLAY, ask_with_copy, asked_in
 from agents.review.models import Replay, ReplayItem
 from agents.review.replays.comparison import total_cost
+from agents.review.replays.lessons import Lessons
 from agents.review.replays.planning import split_for
 from agents.review.replays.sources import route_to
 from decisions.database import in_db_thread
@@ -59,9 +60,9 @@ async def replay_waiting_items(lease: Lease[Replay]) -> None:
     """Replays each call that is still waiting, and ends the replay. What it raises is for the lease to deal with."""
     # One that has failed before has a call, and goes last, so that a few that always fail cannot hold up the rest.
     waiting = ReplayItem.objects.filter(replay=lease.row, state=State.WAITING).order_by("calls", "pk")
-    failures = 0
+    failures, lessons = 0, await in_db_thread(Lessons.for_source)(lease.row.source)
     while item := await in_db_thread(waiting.select_related("original", "replay__agent").first)():
-        await _replay(lease, item, await _agreed_route(item.replay))
+        await _replay(lease, item, await _agreed_route(item.replay), lessons)
         await in_db_thread(_save)(lease, item)
         failures = failures + 1 if item.state == State.FAILED else 0
         if failures == FAILURES_IN_A_ROW:
@@ -89,9 +90,11 @@ async def _agreed_route(replay: Replay) -> Route:
     return route
 
 
-async def _replay(lease: Lease[Replay], item: ReplayItem, route: Route) -> None:
+async def _replay(lease: Lease[Replay], item: ReplayItem, route: Route, lessons: Lessons) -> None:
     """Asks one call again and fills in its item, unsaved. Raises only what concerns the whole replay."""
     asked = await in_db_thread(asked_in)(item.original)
+    if asked and route.builtin:
+        asked = await in_db_thread(lessons.put_on)(item.original, asked)
     pieces = await asyncio.to_thread(split_for, route, asked) if asked else []
     if not (asked and pieces):
         item.state = State.SKIPPED
@@ -112,6 +115,8 @@ async def _replay(lease: Lease[Replay], item: ReplayItem, route: Route) -> None:
             return
     names = [name for piece in pieces for name in piece.questions]
     answers = dict(zip(names, [answer for call in calls for answer in call.answers], strict=True))
+    if lessons.on_trial and not any("lesson" in answer or "screened" in answer for answer in answers.values()):
+        raise NoRoute("The built-in model answered without the lesson, which has gone stale or been deleted.")
     item.state, item.answers = State.ANSWERED, [answers.get(name) for name in asked.questions]
     item.calls, item.served_model = [call.pk for call in calls], calls[-1].served_model
     item.latency_ms, item.cost = sum(call.latency_ms or 0 for call in calls), total_cost(calls)

@@ -1,5 +1,6 @@
-"""Where a replay may go: the agent's current route, or any source whose settings are saved."""
+"""Where a replay may go: the agent's current route, a source whose settings are saved, or a lesson, as "lesson-7"."""
 
+import re
 from copy import copy
 
 from agents.models import Agent
@@ -10,6 +11,16 @@ from decisions.routing import Route, builtin_status, explicit_route, route_for
 from decisions.sources import HOSTED_SOURCES, SOURCE_LABELS, Source
 
 CURRENT = "current"
+
+
+def lesson_id(source: str) -> int | None:
+    match = re.fullmatch(r"lesson-([0-9]{1,18})", source)
+    return int(match[1]) if match else None
+
+
+def is_open_to_operators(source: str) -> bool:
+    """A lesson is tried on the built-in model, to which an operator can already send text by teaching it."""
+    return source == CURRENT or lesson_id(source) is not None
 
 
 def saved_sources() -> dict[str, str]:
@@ -25,12 +36,12 @@ def saved_sources() -> dict[str, str]:
 
 
 async def route_to(source: str, agent: Agent) -> Route:
-    """Returns the route to a saved source, or to CURRENT, and changes no setting. Raises NoRoute or CallFailed."""
+    """Returns the route to a source, and changes no setting. Raises NoRoute or CallFailed."""
     settings = await DecisionSettings.aload()
     if source == CURRENT:
         return await route_for(agent.asker, role=settings, patient=True)
     trial = copy(settings)
-    trial.source = source
+    trial.source = source if lesson_id(source) is None else Source.BUILTIN
     try:
         return (await explicit_route(trial)).patient()
     except ModelLoading:

@@ -32,7 +32,7 @@ from agents.review.views.scope import Scope, checked, id_field
 from agents.subjects import Card, Subject
 from agents.web.downloads import csv_download
 from decisions.ledger import recorded_answers
-from decisions.models import Call, Outcome, Verdict
+from decisions.models import Call, CallBody, Outcome, Verdict
 from decisions.questions import NO, YES
 
 LABELS_A_PAGE = 50
@@ -86,6 +86,7 @@ def queue(request: SignedInRequest, key: str) -> HttpResponse:
             "card": card,
             **(_choices(card, verdict, likeliest_first=shows_model) if card else {}),
             "shows_model": shows_model,
+            "reference": CallBody.objects.filter(call=verdict.call).values_list("reference", flat=True).first(),
             "said": scope.subject.option_name(verdict.choice, _wording_of(scope.subject, verdict)),
             "earlier": earlier and _named(scope.subject, earlier),
             "clash": "clash" in request.GET,

@@ -9,13 +9,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from agents.access import Need, SignedInRequest, active_agent_for, agents_for
-from agents.ledger.bodies import read_body, recover
+from agents.ledger.bodies import read_body
 from agents.ledger.distributions import distributions_of
 from agents.ledger.names import version_of
 from agents.named.rows import QUESTION_TYPES, QuestionRow
 from agents.named.views.editing import new_decision_page
 from agents.review import playground
 from agents.review.borrowing import borrows_from, lender_of
+from agents.review.copies import read_request
 from agents.review.playground import Draft, FormDraft, ask_draft, reordered, shift_between
 from agents.review.views.scope import checked, id_field
 from decisions.database import wait_for
@@ -119,7 +120,4 @@ def _visible(request: SignedInRequest, pk: int) -> Call:
 
 def _read(request: SignedInRequest, call: Call) -> Asked | None:
     body = read_body(call, by=request.user, through="the playground")
-    asked = recover(call, bytes(body.request)) if body else None
-    # A text classifier's request has no ids or option names, which a named decision's version can supply.
-    version = None if call.native else version_of(call)
-    return replace(asked, questions=version.questions) if asked and version else asked
+    return read_request(call, bytes(body.request)) if body else None

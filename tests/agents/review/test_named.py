@@ -6,7 +6,7 @@ import io
 import pytest
 from asgiref.sync import async_to_sync
 
-from agents.models import Event, Membership
+from agents.models import Agent, Event, Membership
 from agents.named.definitions import delete
 from agents.named.models import Example
 from agents.named.outcomes import report
@@ -15,11 +15,12 @@ from agents.review.replays.runner import start_replay
 from agents.review.replays.sources import CURRENT, route_to
 from agents.review.tasks import carry_out_replay
 from decisions.maintenance import remove_bodies
-from decisions.models import Call
+from decisions.models import Call, DecisionSettings
 from decisions.questions import Choice, Score, YesNo
 from tests.agents.finders.running import downloaded
 from tests.agents.review.records import decided
 from tests.agents.review.tickets import answer, asked, page_of
+from tests.decisions.test_classifier import completion
 from tests.support.cast import signed_in
 from tests.support.named import QUEUES, TICKET_QUESTIONS, make_decision
 
@@ -32,9 +33,9 @@ def counts(client, decision, query=""):
 
 
 def test_a_label_is_given_by_name_kept_by_position_and_becomes_an_example(tickets, operator):
-    verdict, client = asked(tickets, "sales 0.6: charged <twice>"), signed_in(operator)
+    verdict, client = asked(tickets, "sales 0.6: charged <twice>", reference="T-1042"), signed_in(operator)
     page = client.get(page_of(tickets, "queue/")).text
-    assert all(words in page for words in ("charged &lt;twice&gt;", "Which team should", "Invoices, charges"))
+    assert all(words in page for words in ("charged &lt;twice&gt;", "T-1042", "Which team should", "Invoices, charges"))
 
     after = answer(client, tickets, verdict, "#1", lane="sample").text
     assert "you said <strong>billing</strong>, and the model said <strong>sales</strong>" in after
@@ -145,6 +146,20 @@ def test_each_question_is_reviewed_by_itself(tickets, operator, question, option
     assert (page.context["verdict"], page.context["card"].passages) == (verdict, {"ticket.queue": "sales 0.6"})
     assert "1 waiting on tickets: queue" in answer(client, tickets, verdict, option, question=question).text
     assert Example.objects.get().labels == {list(questions)[question - 1]: option}
+
+
+def test_a_text_classifiers_unsure_answer_waits_too(assistant, operator, provider):
+    DecisionSettings(enabled=False).save()
+    Agent.objects.update(provider_url=f"{provider.url}/v1", fast_model="small")
+    assistant.refresh_from_db()
+    provider.will_send(completion('{"label": "unsure"}'))
+    decision, client = make_decision(assistant), signed_in(operator)
+    verdict = asked(decision, "More seats, please.")
+    for lane in ("waiting", "teach"):
+        page = client.get(page_of(decision, f"queue/?lane={lane}"))
+        assert [name for _, name, _ in page.context["choices"]] == list(QUEUES)
+    answer(client, decision, verdict, "#3")
+    assert Example.objects.get().labels == {"queue": "sales"}
 
 
 def test_answers_with_a_lesson_are_judged_apart_from_those_without(tickets, operator):
