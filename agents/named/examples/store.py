@@ -196,8 +196,9 @@ def remove_spare_bodies(measurements: Iterable[int]) -> None:
 def erase_with_calls(call_ids: Sequence[int], **signal: Any) -> None:
     """Deletes the examples that were taken from these calls, whose text someone has deleted."""
     examples = Example.objects.filter(calls__in=call_ids).distinct()
-    if examples.exists():
-        erase(examples)
+    for decision in NamedDecision.objects.filter(pk__in=examples.values("decision")).order_by("pk"):
+        lock(decision)
+        erase(examples.filter(decision=decision))
 
 
 def remove_measured_bodies(instance: Measurement, **signal: Any) -> None:
