@@ -15,6 +15,7 @@ from agents.finders import api as finders
 from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.named import api as named
+from agents.named import outcomes_api as outcomes
 from agents.named.examples import api as examples
 from agents.named.measuring import api as measuring
 from agents.review import api as review
@@ -45,7 +46,7 @@ api = Api(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, ledger, finders, conversations, named, examples, measuring, review, lessons):
+for routes in (configuration, ledger, finders, conversations, named, outcomes, examples, measuring, review, lessons):
     api.add_router("", routes.router)
 
 

@@ -1,4 +1,4 @@
-"""The API routes that add, list, correct, export and delete examples, and that report outcomes."""
+"""The API routes that add, list, correct, export and delete examples."""
 
 import json
 from datetime import datetime
@@ -15,19 +15,17 @@ from pydantic import StrictBool, StrictInt, StrictStr
 from agents.access import Need
 from agents.documents import UnreadableFile
 from agents.documents.sheets import MAX_ROWS
-from agents.named import outcomes
 from agents.named.api import D, decision_for
 from agents.named.examples import store, transfer
 from agents.named.examples.files import MAX_CHARACTERS, Columns, Draft, RowNote, Table, likeliest_table
 from agents.named.examples.labels import Labeller, quoted
 from agents.named.models import Example, NamedDecision
 from agents.named.pages import active_decision
-from agents.web.api import AskingTokenAuth, Input, TokenRequest, invalid, refusal
+from agents.web.api import Input, TokenRequest, invalid, refusal
 from decisions.providers.strict_json import UNSTORABLE, InvalidRequest, check_json, parse_json
 from decisions.questions import Questions
 
 MOST_ROWS_NAMED = 1000
-MAX_ID = 2**63 - 1
 
 Label = StrictStr | StrictBool | StrictInt
 Labels = Annotated[dict[str, Label], Field(min_length=1, examples=[{"queue": "billing"}])]
@@ -106,18 +104,6 @@ class Relabelling(Input):
     option: str | None = Field(None, description="By default, every label of the question.")
     to_question: str | None = Field(None, description="By default, the same question.")
     to_option: Label | None = Field(None, description="By default, the option of the same name.")
-
-
-class OutcomeIn(Input):
-    reference: StrictStr | StrictInt | None = Field(None, description="Labels the latest call that carried it.")
-    call_id: int | None = Field(None, ge=0, le=MAX_ID)
-    labels: Labels
-
-
-class OutcomeOut(Schema):
-    call_id: int
-    labels: dict[str, str]
-    example_id: int | None = Field(description="Null when the call's text is gone.")
 
 
 def _request_bodies() -> dict[str, Any]:
@@ -221,25 +207,6 @@ def delete_example(request: TokenRequest, slug: str, name: str, id: int) -> Stat
     if not store.delete(decision, decision.examples.filter(pk=id), by=request.user):
         raise Http404
     return Status(204, None)
-
-
-@router.post(f"{D}/outcomes", response={201: OutcomeOut}, auth=AskingTokenAuth(), summary="Report the right answer")
-def report_outcome(request: TokenRequest, slug: str, name: str, body: OutcomeIn) -> Status[dict[str, Any]]:
-    """Give `reference` or `call_id`. The latest outcome counts, and the call's text becomes an example."""
-    decision = active_decision(request, slug, name)
-    if (body.reference is None) == (body.call_id is None):
-        raise invalid({"reference": "Give either `reference` or `call_id`."})
-    if body.call_id is None:
-        call = outcomes.latest_call(decision, str(body.reference).strip())
-    else:
-        call = decision.calls().filter(pk=body.call_id).first()
-    if call is None:
-        raise Http404
-    try:
-        labels, example = outcomes.report(call, body.labels, by=request.user)
-    except InvalidRequest as error:
-        raise refusal(error) from None
-    return Status(201, {"call_id": call.pk, "labels": labels, "example_id": example and example.pk})
 
 
 def _matching(decision: NamedDecision, filters: Filters) -> store.Examples:

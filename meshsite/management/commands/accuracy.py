@@ -31,7 +31,9 @@ from decisions.errors import AuditError, NoRoute
 from meshsite.management import measuring
 from meshsite.processes.model import builtin_model_running
 
-USUAL_AGENT = "assistant"
+
+class Unchosen(str):
+    """An option's default, told apart from the same text when someone types it."""
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         names = f"Purposes, or one named decision. Default: all of {', '.join(PURPOSES)}."
         parser.add_argument("purposes", nargs="*", metavar="NAME", help=names)
-        parser.add_argument("--agent", metavar="SLUG", help=f"Default: {USUAL_AGENT}, or the named decision's own.")
+        parser.add_argument(
+            "--agent", default=Unchosen("assistant"), metavar="SLUG", help="Default: assistant, or a decision's own."
+        )
         source = parser.add_mutually_exclusive_group()
         source.add_argument("--set", choices=[HELD_OUT, TUNING], help=f"The shipped cases (default: {HELD_OUT}).")
         cases = "Lines of JSON: {purpose, inputs, expected}. For a named decision, a CSV or Excel file."
@@ -69,14 +73,14 @@ class Command(BaseCommand):
     def handle(self, *, purposes: list[str], cases: Path | None, **options: Any) -> None:
         if options["min"] is not None and not 0 <= options["min"] <= 1:
             raise CommandError("--min must be from 0 to 1, such as 0.8.")
+        slug = options["agent"]
         for name in purposes:
-            if decision := measuring.find_decision(name, options["agent"]):
+            if decision := measuring.find_decision(name, None if isinstance(slug, Unchosen) else slug):
                 if len(purposes) > 1:
                     raise CommandError(f"{name} is a named decision, so it must be measured by itself.")
                 return self._measure(decision, cases, options)
         if options["count"] is not None:
             raise CommandError("--count needs the name of one of an agent's decisions.")
-        slug = USUAL_AGENT if options["agent"] is None else options["agent"]
         agent = Agent.objects.filter(slug=slug, archived=False).first()
         if agent is None:
             raise CommandError(f"There is no agent {slug!r}, or it is archived.")
