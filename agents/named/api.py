@@ -30,7 +30,7 @@ class Definition(Input):
     version: int | None = Field(None, description="Ignored, like `name`.")
 
 
-class DecisionOut(Schema):
+class NamedDecisionOut(Schema):
     name: str
     version: int
     questions: dict[str, Any]
@@ -38,7 +38,7 @@ class DecisionOut(Schema):
     read_start: bool
 
 
-class VersionOut(DecisionOut):
+class VersionOut(NamedDecisionOut):
     created_by: str
     created_at: datetime
 
@@ -48,19 +48,19 @@ def decision_for(request: TokenRequest, slug: str, name: str, need: Need = Need.
     return get_object_or_404(agent_for(request.user, slug, need).decisions, name=name)
 
 
-@router.get("/agents/{slug}/decisions", response=list[DecisionOut], summary="List an agent's decisions")
+@router.get("/agents/{slug}/decisions", response=list[NamedDecisionOut], summary="List an agent's decisions")
 def list_decisions(request: TokenRequest, slug: str) -> list[dict[str, Any]]:
     return [
         _shown(version) for version in Version.objects.current().filter(decision__agent=agent_for(request.user, slug))
     ]
 
 
-@router.get(D, response=DecisionOut, summary="Read a decision")
+@router.get(D, response=NamedDecisionOut, summary="Read a decision")
 def read_decision(request: TokenRequest, slug: str, name: str) -> dict[str, Any]:
     return _shown(decision_for(request, slug, name).current)
 
 
-@router.put(D, response=DecisionOut, summary="Define a decision, or replace its definition")
+@router.put(D, response=NamedDecisionOut, summary="Define a decision, or replace its definition")
 def define_decision(request: TokenRequest, slug: str, name: str, body: Definition) -> dict[str, Any]:
     """A change makes a new version. Sending the same definition again changes nothing."""
     agent = active_agent_for(request.user, slug)

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from agents.named.examples import store
 from agents.named.examples.files import Draft
 from agents.named.examples.labels import Labeller, Spellings
-from agents.named.models import Example, NamedDecision, ReportedOutcome, Version
+from agents.named.models import Example, ExampleSource, NamedDecision, ReportedOutcome, Version
 from decisions.models import Call, CallBody
 from decisions.providers.wires import WIRES
 from decisions.questions import Readable
@@ -50,7 +50,7 @@ def report(call: Call, given: Mapping[str, str | bool | int], *, by: User) -> tu
         for name, option in labels.items()
         if name in asked
     )
-    return labels, _make_example(call, version, labels, Example.Source.OUTCOME, by)
+    return labels, _make_example(call, version, labels, ExampleSource.OUTCOME, by)
 
 
 @transaction.atomic
@@ -62,9 +62,9 @@ def reviewed(call: Call, question: str, option: str | None, *, by: User) -> None
     """
     version = _version_of(call)
     if option is not None:
-        _make_example(call, version, {question: option}, Example.Source.REVIEW, by)
+        _make_example(call, version, {question: option}, ExampleSource.REVIEW, by)
         return
-    example = store.locked(version.decision, calls=call, source=Example.Source.REVIEW).first()
+    example = store.locked(version.decision, calls=call, source=ExampleSource.REVIEW).first()
     if example is None:
         return
     position = version.position(question)
@@ -82,7 +82,7 @@ def _version_of(call: Call) -> Version:
 
 
 def _make_example(
-    call: Call, version: Version, labels: dict[str, str], source: Example.Source, by: User
+    call: Call, version: Version, labels: dict[str, str], source: ExampleSource, by: User
 ) -> Example | None:
     # Deleting a call's text locks its row, so it happens either before the text is read here or after it is copied.
     list(Call.objects.select_for_update(no_key=True).filter(pk=call.pk).values("pk"))

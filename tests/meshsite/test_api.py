@@ -1,7 +1,11 @@
 import re
+from collections import Counter
+from enum import EnumType
+from typing import get_args
 
 import pytest
 from django.test import Client
+from ninja import Schema
 
 from meshsite.api import api
 from tests.support.cast import ApiClient, signed_in
@@ -57,3 +61,17 @@ def test_the_docs_take_a_session_or_a_token(outsider):
     assert "//" not in signed_in(outsider).get("/api/docs").text
     for client in (signed_in(outsider), ApiClient(outsider)):
         assert "422" in client.get("/api/openapi.json").json()["paths"]["/api/settings/decision"]["patch"]["responses"]
+
+
+def test_no_two_schemas_share_a_name():
+    """The OpenAPI document lists them by name, so one would silently stand for both."""
+
+    def descendants(kind):
+        return {found for child in kind.__subclasses__() for found in (child, *descendants(child))}
+
+    def enums_in(annotation):
+        return {annotation} if isinstance(annotation, EnumType) else set().union(*map(enums_in, get_args(annotation)))
+
+    schemas = {each for each in descendants(Schema) if each.__module__.startswith("agents.")}
+    enums = {enum for each in schemas for field in each.model_fields.values() for enum in enums_in(field.annotation)}
+    assert [name for name, count in Counter(each.__name__ for each in schemas | enums).items() if count > 1] == []

@@ -8,7 +8,7 @@ from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from agents.named.examples import store
-from agents.named.models import Example
+from agents.named.models import ExampleSource
 from agents.review.lessons import tasks
 from agents.review.lessons.models import Teaching
 from agents.review.subjects import find_teachable
@@ -35,7 +35,7 @@ def builtin_server(db, small_model_url, settings):
 
 def add_examples(decision, tickets=TICKETS, question="desk"):
     drafts = [(text, {question: option}) for option, texts in tickets.items() for text in texts]
-    store.add(decision, drafts, source=Example.Source.API, by=None)
+    store.add(decision, drafts, source=ExampleSource.API, by=None)
 
 
 def carried_out(teaching_id):

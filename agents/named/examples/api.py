@@ -19,7 +19,7 @@ from agents.named.api import D, decision_for
 from agents.named.examples import store, transfer
 from agents.named.examples.files import MAX_CHARACTERS, Columns, Draft, RowNote, Table, likeliest_table
 from agents.named.examples.labels import Labeller, quoted
-from agents.named.models import Example, NamedDecision
+from agents.named.models import Example, ExampleSource, NamedDecision
 from agents.named.pages import active_decision
 from agents.web.api import Input, TokenRequest, invalid, refusal
 from decisions.providers.strict_json import UNSTORABLE, InvalidRequest, check_json, parse_json
@@ -49,7 +49,7 @@ class FileIn(Input):
     skip_bad_rows: bool = Field(False, description="Add the other rows, in place of refusing the file.")
 
 
-class RowOut(Schema):
+class RowProblem(Schema):
     row: int
     problem: str
 
@@ -58,25 +58,25 @@ class AddedOut(Schema):
     added: int
     updated: int = Field(description="Examples that were there already, and whose labels changed.")
     unchanged: int = Field(description="Those that were there already with these labels, or were given twice.")
-    skipped: list[RowOut] = Field([], description="A file's bad rows.")
-    conflicts: list[RowOut] = Field([], description="Rows that gave an earlier row's text another label.")
+    skipped: list[RowProblem] = Field([], description="A file's bad rows.")
+    conflicts: list[RowProblem] = Field([], description="Rows that gave an earlier row's text another label.")
     text_columns: list[str] = []
     label_columns: dict[str, str] = {}
 
 
-class Filters(Schema):
+class ExampleFilters(Schema):
     search: str = Field("", description="Part of the text, in any letter case.")
     question: str = Field("", description="Only examples with a label for this question.")
     option: str = Field("", description="Only those with this label. It needs `question`.")
-    source: Example.Source | None = None
+    source: ExampleSource | None = None
 
 
-class PageFilters(Filters):
+class ExamplePageFilters(ExampleFilters):
     limit: int = Field(100, ge=1, le=1000)
     cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The `next_cursor` of the page before.")
 
 
-class DeleteFilters(Filters):
+class DeleteFilters(ExampleFilters):
     all: bool = Field(False, description="Needed when no filter is given.")
 
 
@@ -84,7 +84,7 @@ class ExampleOut(Schema):
     id: int
     state: Any
     labels: dict[str, str]
-    source: Example.Source
+    source: ExampleSource
     updated_by: str
     updated_at: datetime
 
@@ -95,7 +95,7 @@ class ExamplePage(Schema):
     next_cursor: str | None
 
 
-class Correction(Input):
+class ExampleCorrection(Input):
     labels: dict[str, Label | None] = Field(description="Null takes a label off. Other questions keep theirs.")
 
 
@@ -122,9 +122,9 @@ def add_examples(request: TokenRequest, slug: str, name: str) -> Status[dict[str
     questions = decision.current.questions
     try:
         if request.content_type == "multipart/form-data":
-            source, (drafts, details) = Example.Source.FILE, _from_file(request, questions)
+            source, (drafts, details) = ExampleSource.FILE, _from_file(request, questions)
         else:
-            source, drafts, details = Example.Source.API, _from_json(request.body, questions), {}
+            source, drafts, details = ExampleSource.API, _from_json(request.body, questions), {}
     except InvalidRequest as error:
         raise refusal(error) from None
     except pydantic.ValidationError as error:
@@ -134,7 +134,7 @@ def add_examples(request: TokenRequest, slug: str, name: str) -> Status[dict[str
 
 
 @router.get(f"{D}/examples", response=ExamplePage, summary="List examples, newest first")
-def list_examples(request: TokenRequest, slug: str, name: str, filters: Query[PageFilters]) -> dict[str, Any]:
+def list_examples(request: TokenRequest, slug: str, name: str, filters: Query[ExamplePageFilters]) -> dict[str, Any]:
     decision = decision_for(request, slug, name)
     examples = _matching(decision, filters)
     found = list((examples.filter(pk__lt=filters.cursor) if filters.cursor else examples)[: filters.limit + 1])
@@ -155,7 +155,9 @@ def delete_examples(request: TokenRequest, slug: str, name: str, filters: Query[
 
 
 @router.get(f"{D}/examples.csv", summary="Export examples as CSV")
-def export_examples(request: TokenRequest, slug: str, name: str, filters: Query[Filters]) -> StreamingHttpResponse:
+def export_examples(
+    request: TokenRequest, slug: str, name: str, filters: Query[ExampleFilters]
+) -> StreamingHttpResponse:
     decision = decision_for(request, slug, name)
     return transfer.export(decision, _matching(decision, filters), by=request.user)
 
@@ -185,7 +187,7 @@ def read_example(request: TokenRequest, slug: str, name: str, id: int) -> Exampl
 
 
 @router.patch(f"{D}/examples/{{id}}", response=ExampleOut, summary="Correct an example's labels")
-def correct_example(request: TokenRequest, slug: str, name: str, id: int, body: Correction) -> Example:
+def correct_example(request: TokenRequest, slug: str, name: str, id: int, body: ExampleCorrection) -> Example:
     decision = active_decision(request, slug, name)
     with transaction.atomic():
         example = get_object_or_404(store.locked(decision), pk=id)
@@ -209,7 +211,7 @@ def delete_example(request: TokenRequest, slug: str, name: str, id: int) -> Stat
     return Status(204, None)
 
 
-def _matching(decision: NamedDecision, filters: Filters) -> store.Examples:
+def _matching(decision: NamedDecision, filters: ExampleFilters) -> store.Examples:
     if filters.option and not filters.question:
         raise refusal(InvalidRequest(("question",), "is needed with `option`"), "query")
     return store.matching(

@@ -12,7 +12,7 @@ from agents.documents.sheets import Sheet
 from agents.named.examples import store
 from agents.named.examples.files import Columns, Table, likeliest_table
 from agents.named.examples.labels import Spellings, quoted
-from agents.named.models import Example, NamedDecision
+from agents.named.models import Example, ExampleSource, NamedDecision
 from agents.web.forms import EditForm
 from decisions.questions import Question, Questions, Score
 
@@ -53,7 +53,7 @@ def label_menu(labels: Iterable[Label], questions: Questions) -> list[tuple[str,
 class FilterForm(forms.Form):
     search = forms.CharField(label="Text", required=False, widget=forms.SearchInput)
     label = forms.CharField(required=False, strip=False, widget=forms.Select)
-    source = forms.ChoiceField(label="From", required=False, choices=[("", "Anywhere"), *Example.Source.choices])
+    source = forms.ChoiceField(label="From", required=False, choices=[("", "Anywhere"), *ExampleSource.choices])
 
     def offer(self, tally: store.Tally, questions: Questions) -> None:
         labels = [(name, option) for name, counts in tally.usable.items() for option in counts]

@@ -14,7 +14,7 @@ from agents.models import Agent
 from agents.named import definitions
 from agents.named.examples import store
 from agents.named.examples.files import likeliest_table
-from agents.named.models import Example, NamedDecision
+from agents.named.models import Example, ExampleSource, NamedDecision
 from decisions.questions import Choice
 
 FILE = Path(__file__).with_name("tickets.csv")
@@ -47,5 +47,5 @@ def load(agent: Agent, *, by: User | None) -> NamedDecision:
     missing = [
         draft for draft in table.read(table.guess).drafts.values() if Example.of(draft.state).digest not in there
     ]
-    store.add(decision, missing, source=Example.Source.SAMPLE, by=by)
+    store.add(decision, missing, source=ExampleSource.SAMPLE, by=by)
     return decision

@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.models import Event
 from agents.named.examples.files import Draft
-from agents.named.models import Example, MeasuredExample, Measurement, NamedDecision
+from agents.named.models import Example, ExampleSource, MeasuredExample, Measurement, NamedDecision
 from decisions.maintenance import remove_bodies
 from decisions.models import Call
 from decisions.questions import Questions, Readable
@@ -94,7 +94,7 @@ def log_reading(decision: NamedDecision, examples: Iterable[Example], *, by: Use
 
 
 @transaction.atomic
-def add(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Source, by: User | None) -> Added:
+def add(decision: NamedDecision, drafts: Sequence[Draft], *, source: ExampleSource, by: User | None) -> Added:
     """Stores examples, and logs that. A state that the decision has already keeps its labels for other questions."""
     added = put(decision, drafts, source=source, author=by.get_username() if by else "")
     if added.added or added.updated:
@@ -104,7 +104,7 @@ def add(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Sou
 
 
 @transaction.atomic
-def put(decision: NamedDecision, drafts: Sequence[Draft], *, source: Example.Source, author: str) -> Added:
+def put(decision: NamedDecision, drafts: Sequence[Draft], *, source: ExampleSource, author: str) -> Added:
     """Like `add`, and logs nothing."""
     lock(decision)
     given: dict[str, Example] = {}
@@ -137,7 +137,7 @@ def correct(example: Example, labels: Mapping[str, str | None], *, by: User) -> 
     """Changes the labels of an example from `locked`, and logs that. None takes a label off."""
     wanted = {name: option for name, option in (example.labels | labels).items() if option is not None}
     if wanted != example.labels:
-        example.labels, example.source, example.updated_by = wanted, Example.Source.CORRECTION, by.get_username()
+        example.labels, example.source, example.updated_by = wanted, ExampleSource.CORRECTION, by.get_username()
         example.save(update_fields=["labels", "source", "updated_by", "updated_at"])
         Event.log(by, "corrected an example", f"{example.decision}: example {example.pk}", agent=example.decision.agent)
 

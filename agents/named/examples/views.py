@@ -21,7 +21,7 @@ from agents.documents.sheets import MAX_ROWS
 from agents.named.examples import sample, store, transfer
 from agents.named.examples.files import Contents
 from agents.named.examples.forms import ColumnsForm, FilterForm, LabelsForm, MoveForm, in_words, label_value
-from agents.named.models import Example, NamedDecision
+from agents.named.models import Example, ExampleSource, NamedDecision
 from agents.named.pages import active_decision, decision_or_404, render_tab
 from agents.web.downloads import BYTE_ORDER_MARK
 from decisions.questions import Questions
@@ -168,7 +168,7 @@ def download_sample(request: SignedInRequest) -> HttpResponse:
 
 
 def _add(request: SignedInRequest, decision: NamedDecision, contents: Contents) -> HttpResponse:
-    added = store.add(decision, list(contents.drafts.values()), source=Example.Source.FILE, by=request.user)
+    added = store.add(decision, list(contents.drafts.values()), source=ExampleSource.FILE, by=request.user)
     others = {"Relabelled": added.updated, "There already": added.unchanged, "Rows left out": len(contents.bad)}
     said = [f"Added {added.added:,} example{pluralize(added.added)}."]
     messages.success(request, " ".join(said + [f"{what}: {count:,}." for what, count in others.items() if count]))

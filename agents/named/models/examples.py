@@ -12,6 +12,17 @@ from decisions.models import Call
 from decisions.questions import Readable
 
 
+class ExampleSource(models.TextChoices):
+    """Where a label came from."""
+
+    FILE = "file", "A file"
+    API = "api", "The API"
+    OUTCOME = "outcome", "An outcome"
+    REVIEW = "review", "Review"
+    CORRECTION = "correction", "A correction"
+    SAMPLE = "sample", "The sample"
+
+
 class Example(models.Model):
     """
     A state, and the right answer to some of a decision's questions about it. A decision has each state once.
@@ -19,21 +30,13 @@ class Example(models.Model):
     Labels are held by name, so one whose question or option a new version lacks is kept, but is not used.
     """
 
-    class Source(models.TextChoices):
-        FILE = "file", "A file"
-        API = "api", "The API"
-        OUTCOME = "outcome", "An outcome"
-        REVIEW = "review", "Review"
-        CORRECTION = "correction", "A correction"
-        SAMPLE = "sample", "The sample"
-
     decision = models.ForeignKey(NamedDecision, on_delete=models.CASCADE, related_name="examples")
     # Text, because `jsonb` would reorder an object's keys.
     text = models.TextField(help_text="The state: plain text, or JSON if it is `structured`.")
     structured = models.BooleanField(default=False)
     digest = models.CharField(help_text="Of the state. Its order is as good as random, and the same every time.")
     labels = models.JSONField(help_text="The right option's name, by question id.")
-    source = models.CharField(choices=Source, help_text="Where its latest label came from.")
+    source = models.CharField(choices=ExampleSource, help_text="Where its latest label came from.")
     calls = models.ManyToManyField(Call, related_name="+", help_text="It is deleted with the text of any of these.")
     updated_by = models.CharField(blank=True)
     updated_at = models.DateTimeField(auto_now=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
@@ -14,7 +14,7 @@ from agents.named.api import D, decision_for
 from agents.named.teaching import teachable_of
 from agents.review.lessons import applying, deleting, starting
 from agents.review.lessons.figures import ERRORS, Comparison, Figures
-from agents.review.lessons.models import TaughtQuestion, Teaching
+from agents.review.lessons.models import Teaching
 from agents.review.lessons.results import Result, results_of
 from agents.review.lessons.state import applied_to
 from agents.review.lessons.teachables import require_teacher
@@ -52,7 +52,7 @@ class AgainstInUse(Schema):
 
 
 class QuestionOut(Schema):
-    outcome: TaughtQuestion.Outcome
+    outcome: Literal["taught", "too_few", "no_gain"]
     note: str
     digest: str | None = Field(description="Names the lesson on the ledger.")
     examples: int

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents.named.asking import ask
 from agents.named.examples import store
 from agents.named.examples.files import Draft
-from agents.named.models import Example
+from agents.named.models import ExampleSource
 from decisions.models import Call, CallBody
 from decisions.routing import destination_of, route_for
 
@@ -19,7 +19,7 @@ PAGE = "/agents/assistant/decisions/tickets"
 def give(decision, labels, question="queue"):
     """Adds an example for each text in `labels`."""
     drafts = [Draft(text, {question: option}) for text, option in labels.items()]
-    store.add(decision, drafts, source=Example.Source.API, by=None)
+    store.add(decision, drafts, source=ExampleSource.API, by=None)
 
 
 def stored(decision):
