@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def keep_tuned_purposes_untaught(apps, schema_editor):
+def keep_tuned_purposes_untaught(apps: Any, schema_editor: Any) -> None:
     """A threshold that someone chose was chosen for the untaught model, so its purpose takes no shipped lesson."""
     for settings in apps.get_model("decisions", "DecisionSettings").objects.all():
         settings.lessons = {purpose: {"shipped": False} for purpose in settings.thresholds}

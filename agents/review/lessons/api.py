@@ -171,8 +171,9 @@ def _question(result: Result) -> dict[str, Any]:
 
 
 def _sides(comparison: Comparison | None) -> dict[str, FiguresOut]:
-    before, after = map(_figures, comparison) if comparison else (FiguresOut(), FiguresOut())
-    return {"before": before, "after": after}
+    if comparison is None:
+        return {"before": FiguresOut(), "after": FiguresOut()}
+    return {"before": _figures(comparison.old), "after": _figures(comparison.new)}
 
 
 def _figures(figures: Figures) -> FiguresOut:

@@ -178,7 +178,8 @@ def test_a_reworded_question_loses_its_lesson_and_the_others_keep_theirs(agent, 
         lesson = api.get(f"{D}/lessons/{teaching.pk}").json()
         assert lesson["teach_again"]
         assert what in lesson["questions"]["desk"]["stale"]
-        assert f"question&#x27;s {what}" in signed_in(operator).get(TAB).text
+        for page in (TAB, TAB.removesuffix("teach/")):
+            assert f"question&#x27;s {what}" in signed_in(operator).get(page).text
 
     make_decision(agent, questions=questions)
     assert named_by_an_ask(api) == teaching.digests
@@ -198,6 +199,7 @@ def test_deleting_or_correcting_examples_marks_their_lesson_and_adding_does_not(
         lesson = api.get(f"{D}/lessons/{teaching.pk}").json()
         marked = ">teach again<" in signed_in(operator).get(TAB).text
         assert marked is lesson["teach_again"]
+        assert marked is ("Teach it again" in signed_in(operator).get(TAB.replace("teach/", "examples/")).text)
         return marked, *(lesson["questions"]["desk"][count] for count in ("deleted", "relabelled", "added"))
 
     api.post(f"{D}/lessons/{teaching.pk}/apply")
