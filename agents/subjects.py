@@ -13,6 +13,7 @@ from operator import or_
 
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet, When
+from django.dispatch import Signal
 
 from agents.models import Agent
 from agents.web.bars import Bars
@@ -20,6 +21,9 @@ from decisions.models import Call, Outcome, Verdict
 from decisions.questions import Answer, Asked, Question, Questions, Readable
 
 EVERY_VERDICT, NO_VERDICT = Q(), Q(pk__in=[])
+
+# Sent by a kind's own page, with `verdict`, `option` and `by`, for Review to store as a label.
+label_given = Signal()
 
 
 @dataclass(frozen=True)

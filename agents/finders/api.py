@@ -21,10 +21,14 @@ from agents.finders.forms import FinderForm
 from agents.finders.models import Finder, Run, RunDocument
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.results import run_object
+from agents.finders.table import api as table
+from agents.finders.table.api import ColumnIn, ColumnOut
+from agents.finders.table.columns import Column, columns_from
 from agents.models import Agent
 from agents.web.api import Input, Problem, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
+router.add_router("", table.router)
 
 RUNS = "/agents/{slug:slug}/runs"
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -36,9 +40,14 @@ class FinderOut(Schema):
     objective: str
     topic: str
     conditions: list[str]
+    columns: list[ColumnOut]
     threshold: float
     finish_threshold: float
     turn_budget: int
+
+    @staticmethod
+    def resolve_columns(finder: Finder) -> list[Column]:
+        return columns_from(finder.columns)
 
 
 class FinderIn(Input):
@@ -49,6 +58,7 @@ class FinderIn(Input):
     objective: str | None = None
     topic: str | None = None
     conditions: list[str] | None = None
+    columns: list[ColumnIn] | None = None
     threshold: Probability | None = None
     finish_threshold: Probability | None = None
     turn_budget: int | None = None
@@ -90,6 +100,12 @@ class UsageOut(Schema):
     cost: float | None
 
 
+class Slice(Schema):
+    text: str
+    start: int
+    end: int
+
+
 class Quote(Schema):
     file: str
     text: str
@@ -100,6 +116,9 @@ class Quote(Schema):
     slide: int | None
     probability: float
     conditions: list[float]
+    statement: int = Field(description="Its number in the run.")
+    columns: dict[str, Slice | None] = Field(description="The model's picks, by the column's key.")
+    further_rows: list[dict[str, Slice | None]] = Field(description="The same for each further thing that it is about.")
 
 
 class RunOut(Schema):
@@ -214,7 +233,7 @@ def _run(agent: Agent, run_id: int) -> Run:
 
 
 def _save(request: TokenRequest, finder: Finder, body: FinderIn) -> Finder:
-    form = FinderForm(model_to_dict(finder) | body.model_dump(exclude_unset=True), instance=finder)
+    form = FinderForm(model_to_dict(finder) | body.model_dump(mode="json", exclude_unset=True), instance=finder)
     if not form.is_valid():
         raise invalid(form.errors)
     return form.save_and_log(by=request.user)

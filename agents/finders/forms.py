@@ -18,7 +18,8 @@ from agents.finders import folders
 from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
-from agents.finders.results import answer_of
+from agents.finders.table.fields import ColumnsField
+from agents.finders.table.rows import DATE, DOCUMENT, RANK, statements_in_table
 from agents.models import Event
 from agents.runs.models import DEFAULT_FINISH_THRESHOLD
 from agents.web.forms import EditForm
@@ -139,6 +140,13 @@ class FinderForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
         "or `outcome` to let the next sentence confirm or veto it. With none, the objective is the one condition.",
     )
 
+    columns = ColumnsField(
+        required=False,
+        help_text="Optional: they make the result a table. Code lists the amounts, dates or names in and around each "
+        "statement that is found, and the model picks the one that answers the question, or none. A difference is an "
+        "amount by which something changes. To remove a column, empty its name and its question.",
+    )
+
     slug = forms.SlugField(
         required=False,
         max_length=MAX_SLUG,
@@ -147,7 +155,17 @@ class FinderForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Finder
-        fields = ["name", "objective", "conditions", "topic", "threshold", "finish_threshold", "turn_budget", "slug"]
+        fields = [
+            "name",
+            "objective",
+            "conditions",
+            "columns",
+            "topic",
+            "threshold",
+            "finish_threshold",
+            "turn_budget",
+            "slug",
+        ]
         widgets = {
             "objective": forms.Textarea({"rows": 2, "placeholder": "Find every statement that …"}),
             "topic": forms.Textarea({"rows": 2}),
@@ -202,6 +220,7 @@ class TrialForm(forms.ModelForm):  # type: ignore[type-arg]
     """A finder as typed, saved or not, with a few sentences to try it on."""
 
     conditions = LinesField(required=False)
+    columns = ColumnsField(required=False)
     sentences = forms.CharField(
         max_length=10_000,
         widget=forms.Textarea({"rows": 5}),
@@ -210,7 +229,7 @@ class TrialForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Finder
-        fields = ["objective", "conditions", "topic", "threshold"]
+        fields = ["objective", "conditions", "columns", "topic", "threshold"]
 
     def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -221,7 +240,7 @@ class ResultForm(forms.Form):
     """Which of a run's statements to show, and in what order. The result page and its exports share it."""
 
     threshold = forms.FloatField(required=False, min_value=0, max_value=1)
-    order = forms.ChoiceField(required=False, choices=[("rank", "Ranked"), ("document", "By document")])
+    order = forms.ChoiceField(required=False, choices=[(name, name) for name in (RANK, DOCUMENT, DATE)])
 
     def __init__(self, run: Run, query: QueryDict) -> None:
         super().__init__(query)
@@ -236,7 +255,8 @@ class ResultForm(forms.Form):
 
     @property
     def chosen_order(self) -> str:
-        return self.cleaned_data.get("order") or "rank"
+        return self.cleaned_data.get("order") or RANK
 
     def statements(self) -> QuerySet[RunStatement]:
-        return answer_of(self.run, self.chosen_threshold, by_document=self.chosen_order == "document")
+        """The statements in the table, which are the model's as people's marks have changed them."""
+        return statements_in_table(self.run, self.chosen_threshold, by_document=self.chosen_order != RANK)

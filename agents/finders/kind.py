@@ -14,15 +14,18 @@ from agents.finders import estimates, results
 from agents.finders.artifacts import DOCUMENT, FILE, FOLDER, STATEMENT, Document, File, Folder, StoredFile, in_context
 from agents.finders.models import Blob, Run, RunDocument, RunFile, RunStatement
 from agents.finders.reading_process import ReadingProcess
+from agents.finders.table import filling
+from agents.finders.table.columns import columns_from
 from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
 from agents.runs.kinds import RunKind
 from agents.runs.page import render_part
 from agents.runs.records import MoveRecord
 from agents.thinker.artifacts import AnyArtifact, Value
+from agents.thinker.asks import FollowUp
 from agents.thinker.history import History, Judgement, Move
 from agents.thinker.offers import Candidates, Tools
 from decisions.models import Verdict
-from decisions.questions import YES
+from decisions.questions import YES, Answers
 
 BATCH = 2000
 ANSWERS_ON_THE_PAGE = 100
@@ -66,7 +69,7 @@ class FinderRun(RunKind[Run]):
             )
             # A turn that was cut short must be planned as it was before, so its judgements are left out.
             if row.judged_turn and row.judged_turn <= history.turns:
-                history.judgements[str(row)] = Judgement(tuple(row.conditions), row.screened)
+                history.judgements[str(row)] = Judgement(tuple(row.conditions), row.screened, row.taught)
 
         def made_from(source: Value) -> Sequence[Value]:
             if isinstance(source, Folder):
@@ -108,7 +111,7 @@ class FinderRun(RunKind[Run]):
             if accepted or (statement.probability is not None and statement.probability >= run.threshold):
                 run.answer_revision = run.revision
             statement.probability, statement.screened = judgement.probability, judgement.screened
-            statement.conditions = list(judgement.conditions)
+            statement.conditions, statement.taught = list(judgement.conditions), judgement.taught
             statement.judged_turn = statement.judged_turn or turn
             statement.verdict = Verdict(
                 call_id=call_id,
@@ -126,8 +129,14 @@ class FinderRun(RunKind[Run]):
             statements,
             update_conflicts=True,
             unique_fields=["id"],
-            update_fields=["probability", "conditions", "screened", "judged_turn", "verdict"],
+            update_fields=["probability", "conditions", "taught", "screened", "judged_turn", "verdict"],
         )
+
+    def follow_ups(self, found: Sequence[AnyArtifact], answers: Answers) -> list[FollowUp]:
+        return filling.follow_ups(found, columns_from(self.run.columns))
+
+    def save_follow_ups(self, found: Sequence[AnyArtifact], answers: Answers, call_of: Mapping[str, int]) -> None:
+        filling.save_cells(self.run, found, answers, call_of)
 
     def expected_judgements(self, history: History, candidates: Candidates) -> float:
         return estimates.statements_expected(history, candidates)

@@ -7,6 +7,7 @@ from django.template.defaultfilters import pluralize
 
 from agents.finders.artifacts import STATEMENT
 from agents.finders.models import Run, RunFile, RunStatement
+from agents.finders.table.columns import columns_from
 
 
 def answer_of(run: Run, threshold: float | None = None, *, by_document: bool = False) -> QuerySet[RunStatement]:
@@ -71,7 +72,7 @@ def file_warnings(run: Run) -> list[str]:
 
 def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[str, Any]:
     """Returns the run as the API and `meshsite find --json` give it, with its own answer unless given another."""
-    coverage = coverage_of(run)
+    coverage, keys = coverage_of(run), [column.key for column in columns_from(run.columns)]
     return {
         "id": run.pk,
         "status": run.status,
@@ -98,10 +99,16 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
             "passes": run.passes if run.builtin else None,
             "cost": None if run.cost is None else float(run.cost),
         },
-        "answer": [_quoted(statement) for statement in (answer_of(run) if answer is None else answer)],
+        "answer": [_quoted(statement, keys) for statement in (answer_of(run) if answer is None else answer)],
     }
 
 
-def _quoted(statement: RunStatement) -> dict[str, Any]:
+def _quoted(statement: RunStatement, keys: list[str]) -> dict[str, Any]:
     fields = ("text", "start", "end", "line", "page", "slide", "probability", "conditions")
-    return {"file": statement.file.name} | {name: getattr(statement, name) for name in fields}
+    first, *further = ({key: _slice(row.get(key)) for key in keys} for row in statement.cells or [{}])
+    table = {"statement": statement.number, "columns": first, "further_rows": further}
+    return {"file": statement.file.name} | {name: getattr(statement, name) for name in fields} | table
+
+
+def _slice(cell: dict[str, Any] | None) -> dict[str, Any] | None:
+    return cell and {name: cell[name] for name in ("text", "start", "end")}

@@ -15,8 +15,12 @@ from django.http import Http404
 
 from agents.finders.kind import FinderRun
 from agents.finders.models import Finder, Run, RunStatement
+from agents.finders.models.finder import finder_key
+from agents.finders.table.checks import save_mark
+from agents.finders.teaching import teachable
 from agents.models import Event
-from agents.subjects import Card, Conclusion, DecisionKind, Subject
+from agents.subjects import Card, Conclusion, DecisionKind, Subject, Teachable
+from agents.thinker.history import Judgement
 from agents.thinker.judging import conditions_from
 from agents.web.bars import bars_of
 from decisions.models import Call, Verdict
@@ -37,6 +41,9 @@ class FinderDecisions(DecisionKind):
 
     def subjects(self) -> list[Subject]:
         return [_subject(finder) for finder in Finder.objects.all()]
+
+    def teachables(self) -> list[Teachable]:
+        return [teachable(finder) for finder in Finder.objects.all()]
 
     def reviews(self, call: Call, question: str) -> bool:
         return call.purpose == PURPOSE and re.fullmatch(r"s\d+", question) is not None
@@ -70,13 +77,21 @@ class FinderDecisions(DecisionKind):
         yeses = [answer.probabilities.get(YES, float(answer.choice == YES)) for answer in replayed]
         by_name = dict(zip(self.questions_behind(verdict), yeses, strict=True))
         product = math.prod(conditions_from(verdict.question, by_name))
-        return conclude(verdict.probability or 0), conclude(product)
+        taught = next((yes for yes, answer in zip(yeses, replayed, strict=True) if answer.lesson), None)
+        return conclude(verdict.probability or 0), conclude(Judgement((product,), taught=taught).probability)
 
     def texts(self, verdicts: Iterable[Verdict]) -> dict[int, str]:
         return dict(RunStatement.objects.filter(verdict__in=list(verdicts)).values_list("verdict", "plain"))
 
     def questions_behind(self, verdict: Verdict) -> list[str]:
         return [answer["id"] for answer in verdict.call.answers if answer["id"].startswith(f"{verdict.question}_")]
+
+    def labelled(self, verdict: Verdict, option: str, by: User) -> None:
+        """Makes the label the statement's mark, so that the run's table follows it."""
+        for statement in RunStatement.objects.filter(
+            run=verdict.call.cause_id or 0, number=int(verdict.question[1:10])
+        ):
+            save_mark(statement, option == YES if option else None, by=by)
 
     def filed_under(self, verdict: Verdict) -> tuple[str, str]:
         run = Run.objects.filter(pk=verdict.call.cause_id or 0).first()
@@ -85,16 +100,11 @@ class FinderDecisions(DecisionKind):
         return finder_key(run.finder_id), _wording_of(run)
 
 
-def finder_key(finder_id: int | None) -> str:
-    """Returns the key of a finder's subject, which is blank for a run that was started without a saved finder."""
-    return f"{PURPOSE}-{finder_id}" if finder_id else ""
-
-
 def _subject(finder: Finder) -> Subject:
     # Runs that asked other conditions gave other probabilities. A statement points to its latest verdict only.
     runs = finder.runs.filter(objective=finder.objective, conditions=finder.conditions)
     return Subject(
-        key=finder_key(finder.pk),
+        key=finder.key,
         title=str(finder),
         decides=finder.objective,
         threshold=finder.threshold,

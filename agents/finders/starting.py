@@ -11,6 +11,7 @@ from agents.background.models import WrongStatus
 from agents.finders import estimates
 from agents.finders.folders import ChosenFolder
 from agents.finders.models import Blob, Finder, Run, RunFile
+from agents.finders.teaching import lesson_of
 from agents.live import announce
 from agents.models import Agent, Event
 from agents.runs.models import FLOOR_SHARE, reads_best_first
@@ -45,6 +46,7 @@ def create_run(
         finder=finder if finder.pk else None,
         finder_name=str(finder) if finder.pk else "",
         finder_slug=finder.slug if finder.pk else "",
+        lesson=lesson_of(finder),
         started_by=started_by,
         folder_name=folder.name,
         pdf=not folder.demo if pdf is None else pdf,

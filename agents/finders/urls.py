@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.finders.views import exports, finders, results, runs
+from agents.finders.views import checks, documents, exports, finders, results, runs
 from agents.runs.urls import shared_page
 
 urlpatterns = [
@@ -11,7 +11,11 @@ urlpatterns = [
     path("runs/<int:run_id>/delete/", runs.delete, name="run-delete"),
     *shared_page("result/", results.result, "-result"),
     *shared_page("screened/", results.screened, "-screened"),
-    *shared_page("documents/<int:number>/", results.document, "-document"),
+    *shared_page("documents/<int:number>/", documents.document, "-document"),
+    path("runs/<int:run_id>/marks/", checks.mark, name="run-mark"),
+    path("runs/<int:run_id>/fill/", checks.fill, name="run-fill"),
+    path("runs/<int:run_id>/statements/<int:number>/", checks.correct, name="run-correct"),
+    path("runs/<int:run_id>/table.csv", exports.table_csv, name="run-table-csv"),
     path("runs/<int:run_id>/answer.csv", exports.answer_csv, name="run-csv"),
     path("runs/<int:run_id>/record.json", exports.record_json, name="run-json"),
     path("finders/", finders.finder_list, name="finders"),

@@ -18,7 +18,6 @@ from agents.review.served import answered_by
 from agents.review.subjects import KINDS, kind_or_404
 from agents.subjects import Subject
 from decisions.models import Verdict
-from decisions.questions import YES
 
 if TYPE_CHECKING:
     from django_stubs_ext import WithAnnotations
@@ -66,6 +65,11 @@ def add_label(verdict: Verdict, option: str, *, by: User, via: Via) -> Label:
     return label
 
 
+def label_from_a_run(*, verdict: Verdict, option: str, by: User, **signal: object) -> None:
+    """Stores a Right or a Wrong from a run's result page."""
+    add_label(verdict, option, by=by, via=Via.RUN)
+
+
 def cases_of(verdict_ids: Iterable[int]) -> dict[int, str]:
     return dict(Verdict.objects.filter(pk__in=list(verdict_ids)).values_list("pk", CASE_OF_VERDICT))
 
@@ -75,13 +79,6 @@ def current_labels(*conditions: Q, **filters: object) -> "QuerySet[WithAnnotatio
     on_the_case = Label.objects.filter(case=OuterRef("case"))
     latest = Label.objects.filter(~Exists(on_the_case.filter(pk__gt=OuterRef("pk"))), *conditions, **filters)
     return latest.annotate(sampled=Exists(on_the_case.filter(via=Via.SAMPLE)))
-
-
-def marks_of(verdict_ids: Iterable[int]) -> dict[int, bool]:
-    """Returns whether each verdict's case is labelled yes. Those without a label are left out."""
-    cases = cases_of(verdict_ids)
-    options = dict(current_labels(case__in=cases.values()).exclude(option=CANNOT_TELL).values_list("case", "option"))
-    return {pk: options[case] == YES for pk, case in cases.items() if case in options}
 
 
 def lanes_of(subject: Subject) -> list[Via]:

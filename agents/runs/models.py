@@ -21,6 +21,7 @@ from agents.runs.kinds import KINDS, RunKind
 from agents.thinker.artifacts import ArtifactType
 from agents.thinker.goal import Goal
 from decisions.askers import Cause
+from decisions.models import Call
 
 MAX_CONDITIONS = 8
 MAX_TURN_BUDGET = 1_000
@@ -70,6 +71,7 @@ class Search(models.Model):
     objective = models.TextField(validators=[validate_question])
     topic = models.TextField(blank=True, validators=[validate_question])
     conditions = models.JSONField(default=list, blank=True, validators=[validate_conditions])
+    columns = models.JSONField(default=list, blank=True)
     threshold = models.FloatField(default=DEFAULT_THRESHOLD, validators=FROM_0_TO_1)
     finish_threshold = models.FloatField(default=DEFAULT_FINISH_THRESHOLD, validators=FROM_0_TO_1)
     turn_budget = models.PositiveSmallIntegerField(
@@ -84,6 +86,7 @@ class Search(models.Model):
 
     def goal_for(self, answer_type: ArtifactType) -> Goal:
         fields: dict[str, Any] = self.search_fields() | {"conditions": tuple(self.conditions)}
+        del fields["columns"]  # They lay out the answer, and play no part in finding it.
         return Goal(answer_type=answer_type, **fields)
 
 
@@ -108,6 +111,7 @@ class Run(Search, Resumable):
     folder_name = models.CharField()
     pdf = models.BooleanField()
     floor = models.FloatField(default=0, help_text="The built-in model asks no more about what has fallen under this.")
+    lesson = models.CharField(blank=True, help_text="The digest of the lesson that its finder had when it began.")
     passes_per_call = models.PositiveSmallIntegerField(default=default_passes_per_call)
     best_first = models.BooleanField(default=False, help_text="Whether it may stop when the finds dry up.")
     read_at_least = models.PositiveIntegerField(default=0, help_text="How many it must judge before it may stop so.")
@@ -156,7 +160,7 @@ class Run(Search, Resumable):
 
     @property
     def goal(self) -> Goal:
-        return replace(self.goal_for(self.kind.answer_type), floor=self.floor)
+        return replace(self.goal_for(self.kind.answer_type), floor=self.floor, lesson=self.lesson)
 
     @property
     def cause(self) -> Cause:
@@ -195,6 +199,15 @@ class Run(Search, Resumable):
         self.save(update_fields=["read_at_least"])
         self._move_to(self.Status.QUEUED, allowed_from=(self.Status.FINISHED,), verb="continued")
         self.job.enqueue()
+
+    def add_usage(self, call: Call) -> None:
+        """Adds a call's tokens and cost to the totals. A total that includes an unknown is unknown."""
+        self.served_model = call.served_model or call.requested_model
+        self.passes += call.passes or 0
+        self.input_tokens = (
+            None if self.input_tokens is None or call.input_tokens is None else self.input_tokens + call.input_tokens
+        )
+        self.cost = None if self.cost is None or call.cost is None else self.cost + call.cost
 
     def set_status(self, status: str, error: str = "") -> None:
         super().set_status(status, error)

@@ -200,7 +200,7 @@ class TurnTaker:
         judgements = self._hear(turn, ask, call, decision.answers)
         with self._lease.commit() as run:
             run.kind.save_judgements(judgements, turn=turn.plan.number, call_id=call.pk)
-            _add_usage(run, call)
+            run.add_usage(call)
             self._save(run, turn)
 
     def _commit_outcome(self, turn: OpenTurn, outcome: TurnOutcome) -> None:
@@ -234,16 +234,6 @@ class TurnTaker:
             unique_fields=["run", "number"],
             update_fields=["done", "record", "revision"],
         )
-
-
-def _add_usage(run: Run, call: Call) -> None:
-    """Adds a call's tokens and cost to the run's totals. A total that includes an unknown is unknown."""
-    run.served_model = call.served_model or call.requested_model
-    run.passes += call.passes or 0
-    run.input_tokens = (
-        None if run.input_tokens is None or call.input_tokens is None else run.input_tokens + call.input_tokens
-    )
-    run.cost = None if run.cost is None or call.cost is None else run.cost + call.cost
 
 
 def _verdicts(turn: OpenTurn, outcome: TurnOutcome, finish_threshold: float) -> list[Verdict]:

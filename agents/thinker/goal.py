@@ -35,6 +35,8 @@ class Goal:
     finish_threshold: float = 0.9
     turn_budget: int = 100
     floor: float = 0
+    # The digest of a lesson on what belongs, which only the built-in model can use.
+    lesson: str = ""
     builtin: bool = False
 
     @property

@@ -28,10 +28,13 @@ class Judgement:
 
     conditions: tuple[float, ...]
     screened: bool = False
+    # How likely the goal's lesson finds it to belong, if that was asked. It counts as much as all the conditions.
+    taught: float | None = None
 
     @property
     def probability(self) -> float:
-        return math.prod(self.conditions)
+        product = math.prod(self.conditions)
+        return product if self.taught is None else (product + self.taught) / 2
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ OPTION_TOKENS = 45
 BARE_WORDS = 3
 # How sure of the earlier conditions the built-in model must be for context to count. It leans to yes.
 SURE = 0.99
+# With a lesson, the first question is put once more, for the lesson to answer (`s7_taught`).
+TAUGHT = "taught"
 # An answer this high is not worth a second opinion.
 CLEAR_YES = 0.9
 
@@ -88,7 +90,9 @@ def conditions_from(artifact_id: str, yeses: Mapping[str, float]) -> list[float]
 
 
 def _yeses(answers: Answers) -> dict[str, float]:
-    return {name: answer.probabilities[YES] for name, answer in answers.items() if YES in answer.probabilities}
+    """Returns each answer's probability of yes. A lesson that has gone stale did not answer, and is left out."""
+    counted = {name: answer for name, answer in answers.items() if answer.lesson or not name.endswith(TAUGHT)}
+    return {name: answer.probabilities[YES] for name, answer in counted.items() if YES in answer.probabilities}
 
 
 def _weigh(artifact_id: str, yeses: Mapping[str, float], held_back: Collection[str], goal: Goal) -> Judgement | str:
@@ -102,7 +106,11 @@ def _weigh(artifact_id: str, yeses: Mapping[str, float], held_back: Collection[s
             conditions.append(_condition(name, yeses, held_back, context_counts=so_far >= SURE))
         except _NotYetAsked as needed:
             return str(needed)
-    return Judgement(tuple(conditions))
+    # A lesson has seen only what people marked, which is finds and near misses, so it is asked about no others.
+    if math.prod(conditions) < goal.floor:
+        return Judgement(tuple(conditions))
+    taught = f"{artifact_id}_{TAUGHT}"
+    return taught if taught in held_back else Judgement(tuple(conditions), taught=yeses.get(taught))
 
 
 def _condition(name: str, yeses: Mapping[str, float], held_back: Collection[str], *, context_counts: bool) -> float:
@@ -150,6 +158,8 @@ def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
             wordings |= {name: condition, f"{name}_{VETO}": Choice(VETO_QUESTION, options)}
             if len(context.after.split()) > BARE_WORDS:
                 wordings |= {f"{name}_{ALONE}": alone, f"{name}_{OTHER}": Choice(OTHER_QUESTION, OTHER_OPTIONS)}
+    if goal.lesson and goal.builtin:
+        wordings[f"{artifact.id}_{TAUGHT}"] = wordings[f"{artifact.id}_1"]
     return wordings
 
 
@@ -179,7 +189,9 @@ def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goa
     if f".{artifact.id}`" not in instructions:
         instructions = f"{instructions.replace('`', '')} (`{own_path}`)"
     read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
-    question: Question = YesNo(instructions, topic=goal.topic, topic_part=own_path)
+    question: Question = YesNo(
+        instructions, topic=goal.topic, topic_part=own_path, lesson=goal.lesson if name.endswith(TAUGHT) else ""
+    )
     if isinstance(wording, Choice):
         question, read = Choice(instructions, wording.options), " ".join([read, *map(str, wording.options.values())])
     return Ask(state, {name: question}, passes=passes_over(read, question))

@@ -17,6 +17,7 @@ def run():
     known = benchmarks()
     parser = ArgumentParser(prog="python -m tests.benchmarks", description="Measure Meshsite on this machine.")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}; all by default")
+    parser.add_argument("--cells", type=Path, nargs=2, action="append", metavar=("FOLDER", "KEY"), help="to measure")
     parser.add_argument("--litellm", type=Path, metavar="PATH", help="LiteLLM's executable, to compare the gateway")
     parser.add_argument("--files", type=int, nargs="+", default=[30, 300, 2000], metavar="N", help="the folders' sizes")
     parser.add_argument("--banking77", type=Path, metavar="FOLDER", help="holds that data set, to measure lessons")

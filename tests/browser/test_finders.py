@@ -32,12 +32,12 @@ def download(page, name):
 
 
 def check_exports(page, count):
-    quotes = page.locator(".finding:not(.missed) mark")
+    quotes = page.locator(".finding:not(.missed) .quote")
     expect(quotes).to_have_count(count)
     rows = csv.DictReader(io.StringIO(download(page, "Answer as CSV")))
     answer = json.loads(download(page, "Record as JSON"))["run"]["answer"]
     for exported in (rows, answer):
-        assert [one["text"].split() for one in exported] == [text.split() for text in quotes.all_text_contents()]
+        assert [" ".join(one["text"].replace("**", "").split()) for one in exported] == quotes.all_text_contents()
 
 
 def test_a_result_keeps_its_threshold_in_exports_and_after_back_and_empties_when_deleted(run, page, operator):
@@ -46,7 +46,7 @@ def test_a_result_keeps_its_threshold_in_exports_and_after_back_and_empties_when
     check_exports(page, 3)
     page.get_by_label("Order").select_option("By document")
     expect(page.locator("#findings h3").first).to_be_visible()
-    expect(page.locator("#findings h2").first).to_have_text("3 statements at 0.104 or more")
+    expect(page.locator("#findings h2").first).to_have_text("3 rows")
     check_exports(page, 3)
     assert layout_faults(page) == []
 
@@ -57,7 +57,7 @@ def test_a_result_keeps_its_threshold_in_exports_and_after_back_and_empties_when
         page.go_back()
     expect(page.locator("h1")).to_have_text("Hall fees")
     expect(page.get_by_label("Threshold slider")).to_have_value("0.1")
-    expect(page.locator("#findings h2").first).to_have_text("4 statements at 0.10 or more")
+    expect(page.locator("#findings h2").first).to_have_text("4 rows at a match of 0.10 or more")
 
     document = page.context.new_page()
     document.goto(f"/runs/{run.pk}/documents/1/")

@@ -138,7 +138,7 @@ def test_an_audience_watches_an_uploaded_folder_until_its_link_is_revoked(page, 
 
     page.get_by_role("link", name="Result", exact=True).click()
     page.locator("#threshold").fill("0.02")
-    expect(page.locator("#findings h2").first).to_have_text("2 statements at 0.02 or more")
+    expect(page.locator("#findings h2").first).to_have_text("2 rows at a match of 0.02 or more")
     with page.expect_download() as download:
         page.get_by_role("button", name="Answer as CSV").click()
     assert "The fee may rise." in download.value.path().read_text()

@@ -106,6 +106,7 @@ TABLE = {
     "read": """
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
         GET /runs/{run}/; GET /runs/{run}/result/; GET /runs/{run}/screened/; GET /runs/{run}/documents/1/
+        GET /runs/{run}/table.csv; GET {api}/runs/{run}/table
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
@@ -141,6 +142,8 @@ TABLE = {
         POST {named}/examples/{example}/delete/; POST {named}/examples/delete/
         POST {named_api}/lessons; POST {named_api}/lessons/{lesson}/apply; POST {named_api}/lessons/{lesson}/undo
         POST {named_api}/lessons/{lesson}/cancel; DELETE {named_api}/lessons/{lesson}
+        POST /runs/{run}/marks/; POST /runs/{run}/fill/; GET /runs/{run}/statements/1/; POST /runs/{run}/statements/1/
+        PATCH {api}/runs/{run}/statements/1
         PUT {named_api}; POST {named_api}/ask; DELETE {named_api}
         GET {named}/edit/; POST {named}/edit/; POST {named}/try/; POST {named}/token/
         POST {named}/versions/1/restore/; POST {named}/delete/

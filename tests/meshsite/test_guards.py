@@ -29,7 +29,7 @@ from agents.teaching import Applied, set_applied
 from agents.web.forms import SNAPSHOT, EditForm
 from meshsite.api import api
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure
-from tests.agents.finders.running import new_run
+from tests.agents.finders.running import COLUMNS, new_run
 from tests.agents.named.examples import give
 from tests.meshsite.test_access import BODIES, PRIVATE, QUESTION, ROWS, world  # noqa: F401
 from tests.support.cast import PASSWORD, ApiClient, signed_in
@@ -78,6 +78,8 @@ PREVIEWS = {"settings/models/preview/", "runs/estimate/"}
 UPLOADS = {"agents/<slug:slug>/decisions/<slug:name>/examples/import/"}
 # These take effect only on the built-in model, which the walk does not use. test_lessons.py sends each twice.
 APPLYING = {"review/lessons/<int:id>/apply/", "api/agents/<slug>/decisions/<name>/lessons/<int:id>/apply"}
+# No page of today's has a form for these. Pages that were opened before an upgrade do.
+EARLIER = {"review/decisions/<int:id>/mark/"}
 # These change who is signed in, so a repeat comes from someone else. test_accounts.py has them.
 SIGNING_IN = {"sign-in/", "sign-out/", "welcome/<slug:secret>/"}
 # htmx fetches these as parts of a page. They must never be linked to, or put in the browser's history.
@@ -95,6 +97,7 @@ KNOWN_EDIT_FORMS = {
     "settings/agents/<slug:slug>/",
     "settings/people/<int:id>/",
     "finders/<slug:slug>/edit/",
+    "runs/<int:run_id>/statements/<int:number>/",
     "agents/<slug:slug>/decisions/<slug:name>/edit/",
     "agents/<slug:slug>/decisions/<slug:name>/examples/<int:id>/",
     "conversations/<int:id>/details/",
@@ -148,6 +151,8 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     queued, cancelled, dried_up = (new_run(agent, tmp_path / PRIVATE) for _ in "123")
     Run.objects.filter(pk=dried_up.pk).update(status="finished", ended_by="dried_up", curve=[[5, 80, 1]])
     cancelled.cancel()
+    # Its statement now has cells that the model was never asked for.
+    Run.objects.filter(pk=world["run"]).update(columns=COLUMNS[:1])
     for status in ("queued", "cancelled"):
         Replay.objects.create(agent=agent, source="current", status=status).items.create(original_id=world["call"])
     give(agent.decisions.get(name="tickets"), {"Its option has been renamed": "Sales"})
@@ -232,7 +237,7 @@ def test_every_form_sent_twice_takes_effect_once(site):
     # test_access.py checks that its table has every route of the URL table.
     paths = [path.format(**site.names) for _, method, path in ROWS if method == "POST"]
     routes = {route_of(path) for path in paths if not path.startswith("/api/")}
-    routes -= APPLYING
+    routes -= APPLYING | EARLIER
     assert routes - effective - SIGNING_IN - UPLOADS == PREVIEWS, "No form was seen to take effect on a route."
 
 

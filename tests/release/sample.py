@@ -155,6 +155,9 @@ class Sample:
     def make_reviews(self):
         statement = "SELECT verdict_id FROM finders_runstatement WHERE run_id = %s AND probability > 0.5"
         self.ada.submit(f"/review/decisions/{self.one(statement, self.finished_run)}/mark/", mark="right")
+        found = "SELECT min(number) FROM finders_runstatement WHERE run_id = %s AND probability > 0.5"
+        corrected = {"note": "Checked.", "cell-0-was": "£4"}
+        self.ada.submit(f"/runs/{self.finished_run}/statements/{self.one(found, self.finished_run)}/", **corrected)
         self.verdict = self.one("SELECT min(id) FROM decisions_verdict WHERE question = 'wanted'")
         for option in ("yes", "no"):
             self.ada.submit("/review/engagement/queue/", verdict=self.verdict, option=option)

@@ -12,6 +12,18 @@ VERSIONS: dict[str, list[dict[str, Any]]] = {
     for finder in import_module("agents.finders.migrations.0002_first_finders").FINDERS
 }
 
+COLUMNS = {
+    "price-changes": [
+        {"name": "Was", "kind": "amount", "question": "What was the old price?"},
+        {"name": "Now", "kind": "amount", "question": "What is the new price?"},
+        {"name": "From", "kind": "date", "question": "When does the change take effect?"},
+    ],
+    "actions": [
+        {"name": "Who", "kind": "name", "question": "Who has to do the task?"},
+        {"name": "By when", "kind": "date", "question": "When is the task due?"},
+    ],
+}
+
 
 def upgrade(apps: Any, slug: str, **fields: Any) -> None:
     """Sets these fields on the finder with this slug, if it is still one of the versions that were shipped."""

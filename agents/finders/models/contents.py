@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from agents.documents import Block, Reading
+from agents.documents import Block, Reading, Statement
 from agents.runs.models import Run
 from decisions.models import Verdict
 
@@ -90,9 +90,15 @@ class RunStatement(models.Model):
 
     probability = models.FloatField(null=True)
     conditions = models.JSONField(default=list)
+    taught = models.FloatField(null=True, help_text="What the run's lesson said, if it was asked.")
     screened = models.BooleanField(default=False)
     judged_turn = models.PositiveIntegerField(null=True, help_text="The first turn that asked about it.")
     verdict = models.ForeignKey(Verdict, null=True, on_delete=models.PROTECT, related_name="statements")
+
+    picks = models.JSONField(null=True, help_text="The model's answer to each question about its cells.")
+    cells = models.JSONField(
+        null=True, help_text="The rows that those picks make. Null until they have been asked for."
+    )
 
     class Meta:
         ordering = ["number"]
@@ -101,6 +107,10 @@ class RunStatement(models.Model):
 
     def __str__(self) -> str:
         return f"s{self.number}"
+
+    @property
+    def slice(self) -> Statement:
+        return Statement(self.text, self.start, self.end, self.line, self.plain, self.heading, self.page, self.slide)
 
     @property
     def place(self) -> str:

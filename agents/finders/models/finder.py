@@ -11,6 +11,11 @@ DEFAULT_FINDER = "price-changes"
 validate_question, validate_conditions = runs.validate_question, runs.validate_conditions
 
 
+def finder_key(finder_id: int | None) -> str:
+    """Returns the key of a finder's subject, which is blank for a run that was started without a saved finder."""
+    return f"finder-{finder_id}" if finder_id else ""
+
+
 class Finder(runs.Search):
     """A saved search for statements. Anyone with a role may read it, and any operator may change it."""
 
@@ -26,6 +31,11 @@ class Finder(runs.Search):
     @property
     def is_default(self) -> bool:
         return self.pk is not None and self.slug == DEFAULT_FINDER
+
+    @property
+    def key(self) -> str:
+        """What Review and the applied lessons know it by."""
+        return finder_key(self.pk)
 
     @property
     def goal(self) -> Goal:

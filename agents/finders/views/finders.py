@@ -16,6 +16,9 @@ from agents.finders.artifacts import Statement, in_context
 from agents.finders.forms import FinderForm, TrialForm
 from agents.finders.kind import FinderRun
 from agents.finders.models import Finder
+from agents.finders.table.columns import Column, columns_from
+from agents.finders.table.filling import ask_picks, picks_about
+from agents.finders.table.picks import settle
 from agents.models import Agent, Event
 from agents.thinker.artifacts import Artifact
 from agents.thinker.asks import Ask, pack
@@ -28,6 +31,7 @@ from decisions.errors import DecisionError
 from decisions.routing import route_for
 
 MAX_TRIED = 20
+TRIAL = "finder_trial"
 
 
 @require_safe
@@ -45,7 +49,7 @@ def edit(request: SignedInRequest, slug: str = "") -> HttpResponse:
     finder = _locked_finder(request, slug) if slug else None
     if slug and finder is None:
         messages.error(request, "Someone deleted this finder after you opened the page. Save again to make it anew.")
-        typed = {name: request.POST.get(name) for name in FinderForm.base_fields}
+        typed = request.POST.dict()
         return _edit_page(request, FinderForm(typed))
     form = FinderForm(request.POST, instance=finder)
     if not form.is_valid():
@@ -89,20 +93,25 @@ def try_finder(request: SignedInRequest) -> HttpResponse:
     form = TrialForm(request.user, request.POST)
     if not form.is_valid():
         return render(request, "finders/trial.html", {"form": form})
-    goal = form.instance.goal
+    goal, columns = form.instance.goal, columns_from(form.instance.columns)
+    agent, cause = form.cleaned_data["agent"], Cause("user", request.user.pk)
     try:
         statements = _statements_in(form.cleaned_data["sentences"])
         # The model may take a while, and the pool has few connections.
         connection.close()
-        judgements = async_to_sync(_judge)(
-            statements, goal, agent=form.cleaned_data["agent"], cause=Cause("user", request.user.pk)
-        )
+        judgements = async_to_sync(_judge)(statements, goal, agent=agent, cause=cause)
+        cells = [
+            _try_cells(Artifact(number, statement), columns, agent=agent, cause=cause)
+            if columns and judgement.probability >= goal.threshold
+            else []
+            for number, (statement, judgement) in enumerate(zip(statements, judgements, strict=True), 1)
+        ]
     except (documents.UnreadableFile, DecisionError) as error:
         return render(request, "finders/trial.html", {"error": error})
     conditions = goal.conditions_in_words
     rows = [
-        (statement.digest, judgement, list(zip(conditions, judgement.conditions, strict=True)))
-        for statement, judgement in zip(statements, judgements, strict=True)
+        (statement.digest, judgement, list(zip(conditions, judgement.conditions, strict=True)), its_cells)
+        for statement, judgement, its_cells in zip(statements, judgements, cells, strict=True)
     ]
     return render(request, "finders/trial.html", {"rows": rows, "threshold": goal.threshold})
 
@@ -116,6 +125,16 @@ def _statements_in(text: str) -> list[Statement]:
     return statements
 
 
+def _try_cells(
+    artifact: Artifact[Statement], columns: list[Column], *, agent: Agent, cause: Cause
+) -> list[list[tuple[str, str]]]:
+    """Returns the rows that a statement would make, as each column's name and its cell."""
+    picks = picks_about(artifact, columns)
+    decisions = async_to_sync(ask_picks)(picks, agent.asker, purpose=TRIAL, cause=cause)
+    rows = settle(picks, {name: answer for decision in decisions for name, answer in decision.answers.items()})
+    return [[(one.name, row[one.key][1].text if one.key in row else "") for one in columns] for row in rows]
+
+
 async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause: Cause) -> list[Judgement]:
     route = await route_for(agent.asker, native_for=FinderRun.title, patient=True)
     goal = replace(goal, builtin=route.builtin)
@@ -124,7 +143,7 @@ async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause
     judgements: list[Judgement] = []
     for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=limits):
         decision = await decide(
-            agent.asker, purpose="finder_trial", state=ask.state, questions=ask.questions, cause=cause, route=route
+            agent.asker, purpose=TRIAL, state=ask.state, questions=ask.questions, cause=cause, route=route
         )
         judgements += judgements_in(ask, decision.answers, goal).values()
     return judgements

@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet
 from django.http import Http404, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from agents.access import Need, SignedInRequest, agent_for, agents_for, may
 from agents.models import Agent
@@ -23,7 +24,6 @@ from agents.review.labels import (
     cases_of,
     current_labels,
     lanes_of,
-    marks_of,
     waiting,
 )
 from agents.review.models import Label, Via
@@ -123,7 +123,7 @@ def text(request: SignedInRequest, id: int) -> HttpResponse:
 
 @require_POST
 def mark(request: SignedInRequest, id: int) -> HttpResponse:
-    """Answers the Right and Wrong buttons, which suit a decision whose labels are always yes or no."""
+    """Labels a decision whose labels are always yes or no. Result pages from an earlier release post here."""
     verdict = _reviewable(request, id, Need.OPERATE)
     if kind_or_404(verdict).options != (YES, NO):
         raise Http404("No such statement.")
@@ -131,7 +131,7 @@ def mark(request: SignedInRequest, id: int) -> HttpResponse:
     if option is None:
         raise BadRequest("A mark is right, wrong or withdrawn.")
     add_label(verdict, option, by=request.user, via=Via.RUN)
-    return render(request, "review/mark.html", {"verdict_id": id, "mark": marks_of([id]).get(id)})
+    return HttpResponseClientRefresh()
 
 
 def _save_label(request: SignedInRequest, via: Via) -> HttpResponse:

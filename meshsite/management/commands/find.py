@@ -27,6 +27,9 @@ class Command(BaseCommand):
                 page = "".join(f" ({unit} {found[unit]})" for unit in ("page", "slide") if found[unit])
                 place = printable_line(f"{found['file']}:{found['line']}{page}")
                 self.stdout.write(f"{found['probability']:.2f}  {place}\n      {printable_line(found['text'])}")
+                for row in (found["columns"], *found["further_rows"]):
+                    if cells := [f"{key}: {cell['text']}" for key, cell in row.items() if cell]:
+                        self.stdout.write(f"      {printable_line(' · '.join(cells))}")
         self.stdout.flush()
         _summarise(run, result)
         if run.status != Run.Status.FINISHED:

@@ -20,6 +20,11 @@ FILES = {
     "zero.txt": b"",
 }
 FEES = {"objective": "Find the fees.", "threshold": 0.5}
+COLUMNS = [
+    {"name": "Was", "kind": "amount", "question": "What was it?"},
+    {"name": "Now", "kind": "amount", "question": "What is it now?"},
+    {"name": "From", "kind": "date", "question": "From when?"},
+]
 
 
 def write(root, files=FILES):
@@ -31,10 +36,20 @@ def write(root, files=FILES):
 
 def reads_on(name, question, state):
     """Splits what it reads, never finishes, and is sure of a fee that rises and unsure of one that may."""
+    if name in state.get("cells", ()):
+        return picks(question)
     if question["type"] == "choice":
         return "split_statements" if "split_statements" in question["criteria"] else None
     text = state["statements"][name.partition("_")[0]]
     return 0.99 if re.search(r"fee rises|will cost|goes up", text) else 0.4 if "fee" in text else 0.01
+
+
+def picks(question):
+    """Takes the first of several candidates for what something was, and the last for any other cell."""
+    *candidates, not_stated = question["criteria"]
+    if " was " in question["instructions"]:
+        return candidates[0] if len(candidates) > 1 else not_stated
+    return candidates[-1]
 
 
 def new_run(agent, folder, **options):

@@ -42,12 +42,13 @@ def test_the_exports_hold_the_rows_of_the_page_in_its_order(client, run, query, 
     Run.objects.update(threshold=0.104)
     judge(run, {"Ms. Lee was late.": 0.104, "Lunch was good.": 0.102})
     page = result_of(client, run, **query)
-    shown = page.xpath("//article[not(contains(@class, 'missed'))]//mark/text()")
+    shown = page.xpath("//table[@aria-label='The table']//p[@class='quote']/text()")
     assert [text[:4] for text in shown] == expected
 
     (export,) = page.xpath("//form[contains(@action, 'answer.csv')]")
     rows, record = exported(client, run, **dict(export.form_values()))
-    assert [row["text"] for row in rows] == [quote["text"] for quote in record["run"]["answer"]] == shown
+    assert [row["text"] for row in rows] == [quote["text"] for quote in record["run"]["answer"]]
+    assert [" ".join(row["text"].replace("**", "").split()) for row in rows] == shown
     assert record["shown"]["threshold"] == float(page.get_element_by_id("exact-threshold").value)
     assert (record["run"]["threshold"], len(record["statements"])) == (0.104, 6)
     assert ("A threshold is a number from 0 to 1" in words(page)) == (query.get("threshold") == "7")

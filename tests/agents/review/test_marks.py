@@ -1,12 +1,9 @@
-import re
-
 import pytest
 from django.db import IntegrityError
-from django.template import Context, Template
 from django.urls import reverse
 
+from agents.finders.models import Check
 from agents.models import Membership
-from agents.review.labels import marks_of
 from agents.review.models import Label
 from decisions.models import Verdict
 from tests.agents.review.records import judged, run_of
@@ -17,9 +14,14 @@ def mark(user, verdict, how):
     return signed_in(user).post(reverse("review-mark", args=[verdict.pk]), {"mark": how})
 
 
+def marks_of(verdicts):
+    marked = Check.objects.filter(statement__verdict__in=verdicts, belongs__isnull=False)
+    return dict(marked.values_list("statement__verdict", "belongs"))
+
+
 def test_the_latest_mark_counts_and_every_mark_is_kept_with_its_author(agent, operator, administrator):
     verdict = judged(run_of(agent), 1, 0.9)
-    assert 'aria-pressed="true"' in mark(operator, verdict, "right").text
+    assert mark(operator, verdict, "right")["HX-Refresh"] == "true"
     assert marks_of([verdict.pk]) == {verdict.pk: True}
     mark(administrator, verdict, "wrong")
     assert marks_of([verdict.pk]) == {verdict.pk: False}
@@ -33,18 +35,6 @@ def test_a_mark_holds_when_its_run_asks_again_and_not_in_another_run(agent, oper
     mark(operator, judged(run, 1, 0.9), "right")
     again, elsewhere = judged(run, 1, 0.8), judged(run_of(agent), 1, 0.8)
     assert marks_of([again.pk, elsewhere.pk]) == {again.pk: True}
-
-
-def test_a_page_draws_its_marks_with_template_tags(agent, operator):
-    run = run_of(agent)
-    right, wrong, unmarked = (judged(run, number, 0.9) for number in (1, 2, 3))
-    mark(operator, right, "right")
-    mark(operator, wrong, "wrong")
-    page = Template(
-        "{% load marks %}{% marks_of ids as marks %}{% for id in ids %}{% mark_buttons id marks %}{% endfor %}"
-    ).render(Context({"ids": [right.pk, wrong.pk, unmarked.pk]}))
-    assert page.count("<button") == 6
-    assert re.findall(r'id="(\S+)" class="small primary"', page) == [f"right-{right.pk}", f"wrong-{wrong.pk}"]
 
 
 def test_the_database_refuses_to_change_or_delete_a_label(agent, operator):
