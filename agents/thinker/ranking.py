@@ -36,7 +36,7 @@ class Ranking:
 
     def likeliest(self, unread: Sequence[int], judged: Mapping[int, float]) -> list[int]:
         """Returns `unread` with the likeliest first. `judged` says how far each text that was read was a find."""
-        weights = self._weights(judged | dict.fromkeys(islice(unread, PRESUMED_MISSES), 0.0))
+        weights = self._weights({**judged, **dict.fromkeys(islice(unread, PRESUMED_MISSES), 0.0)})
         pieces = np.array_split(np.asarray(unread), len(unread) // ROWS_AT_A_TIME + 1)
         # einsum adds in one order on one thread, so a run repeats however many cores are free.
         scores = np.concatenate([np.einsum("tf,f->t", self._features[rows].astype(float), weights) for rows in pieces])
@@ -45,7 +45,7 @@ class Ranking:
     def _weights(self, labels: Mapping[int, float]) -> Vectors:
         found = np.array(list(labels.values()))
         if found.sum() < 1:
-            return np.eye(self._features.shape[1])[-1]
+            return np.append(np.zeros(self._features.shape[1] - 1), 1.0)
         return _fit(self._features[list(labels)].astype(float), found, REGULARISATION)[0]
 
 

@@ -23,7 +23,7 @@ BATCH = 2000
 def bytes_of(upload: "UploadedFile[bytes]") -> bytes:
     """Returns an upload's contents, or just enough of a large one to show that it is past the limit."""
     upload.seek(0)
-    return upload.read(MAX_FILE_BYTES + 1)
+    return bytes(upload.read(MAX_FILE_BYTES + 1))
 
 
 def sheets_in(data: bytes) -> list[Sheet]:

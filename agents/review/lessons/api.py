@@ -38,11 +38,11 @@ class FiguresOut(Schema):
 
     count: int = 0
     accuracy: float | None = None
-    interval: tuple[float, float] | None = Field(None, description="For the accuracy, at 95%.")
+    interval: tuple[float, float] | None = Field(default=None, description="For the accuracy, at 95%.")
     mean_probability: float | None = None
     calibration_error: float | None = None
     automated: list[Automated] | None = None
-    seconds: float | None = Field(None, description="The model's time for one decision.")
+    seconds: float | None = Field(default=None, description="The model's time for one decision.")
     passes: int | None = None
 
 
