@@ -312,7 +312,9 @@ def test_every_route_and_socket(role, world, agent, request, tmp_path):
         leaked = PRIVATE in page and kept_out and "/watch/" not in template
         if outcome != expected or leaked:
             wrong.append(f"{method} {template}: {outcome}, not {expected}{', and it leaks' if leaked else ''}")
-        if outcome == "ok" and re.search("delete|revoke/|deactivate", f"{method} {template}", re.IGNORECASE):
+        if outcome == "ok" and "/examples" in template and "delete" in f"{method} {template}".lower():
+            world |= with_examples(agent.decisions.get(name="tickets"), PRIVATE)
+        elif outcome == "ok" and re.search("delete|revoke/|deactivate", f"{method} {template}", re.IGNORECASE):
             world |= one_of_everything(agent, tmp_path, user)
     assert not wrong, "\n".join(wrong)
 
