@@ -41,8 +41,8 @@ class Goal:
 
     @property
     def conditions_in_words(self) -> list[str]:
-        noun = self.answer_type.noun
-        words = {CONTEXT: f"{noun} or its context", OUTCOME: f"{noun} and its outcome"}
+        """The conditions as people read them. They head an export's columns, which must outlast a change of view."""
+        words = {CONTEXT: self.answer_type.noun, OUTCOME: "passage"}
         return [
             BACKTICKED.sub(lambda name: f"the {words.get(name[1], name[1])}", condition)
             for condition in self.asked_conditions

@@ -9,8 +9,8 @@ condition becomes several questions, and code weighs the answers:
            counts, but only if the earlier conditions left no doubt. So context can supply what an artifact lacks,
            such as a date, and never what it is about.
 `outcome`  It is asked of the artifact with the words after it, and again alone (`s7_3_alone`). The higher answer
-           counts, unless those words strike this artifact down (`s7_3_veto`), and not some other thing that they name
-           (`s7_3_other`).
+           counts, unless three questions agree on a veto: those words strike something down (`s7_3_veto`), that is
+           this artifact (`s7_3_target`), and they name no other subject (`s7_3_other`). Any one alone is often wrong.
 """
 
 import math
@@ -25,16 +25,21 @@ from agents.thinker.goal import CONTEXT, OUTCOME, Goal
 from agents.thinker.history import Judgement
 from decisions.questions import BACKTICKED, NO, YES, Answers, Choice, Question, YesNo
 
-ALONE, VETO, OTHER = "alone", "veto", "other"
+ALONE, VETO, TARGET, OTHER = "alone", "veto", "target", "other"
 HOW_TO_WEIGH = {
     CONTEXT: "What stands around it, in `context`, may supply this.",
     OUTCOME: "What follows it, in `outcome`, counts only if it is about the same thing.",
 }
-VETO_QUESTION = "What was defeated, dropped or put off? (`outcome`)"
+VETO_QUESTION = "Was a proposal defeated, rejected, dropped or put off? (`next`)"
+TARGET_QUESTION = "What was defeated, dropped or put off? (`outcome`)"
 OTHER_QUESTION = "What is `next` about?"
 OTHER_OPTIONS = {NO: "A motion, plan or proposal, without saying which", YES: "A particular thing that it names"}
-# The artifact is an option of the veto's question, where there is room for this much of it.
+# The artifact is an option of the target's question, where there is room for this much of it.
 OPTION_TOKENS = 45
+# A wrong veto loses a find, and a count of votes in favour can look a little like one.
+VETO_ABOVE, TARGET_ABOVE = 0.75, 0.6
+# Words that veto an artifact leave at least this much doubt when they are read with it.
+NO_VETO_FROM = 0.97
 # So few words, as in "Not carried.", can only be about what they follow.
 BARE_WORDS = 3
 # How sure of the earlier conditions the built-in model must be for context to count. It leans to yes.
@@ -122,12 +127,18 @@ def _condition(name: str, yeses: Mapping[str, float], held_back: Collection[str]
         return yeses.get(question, otherwise)
 
     yes = yes_to(name, otherwise=0)
+    if yes >= NO_VETO_FROM:
+        return yes
     for second_opinion in (ALONE, CONTEXT) if context_counts else (ALONE,):
         if yes < CLEAR_YES:
             yes = max(yes, yes_to(f"{name}_{second_opinion}", otherwise=0))
-    if (veto := yes_to(f"{name}_{VETO}", otherwise=0)) > 0.5 and yes_to(f"{name}_{OTHER}", otherwise=0) <= 0.5:
-        return min(yes, 1 - veto)
-    return yes
+    veto = yes_to(f"{name}_{VETO}", otherwise=0)
+    vetoed = (
+        veto > VETO_ABOVE
+        and yes_to(f"{name}_{TARGET}", otherwise=0) > TARGET_ABOVE
+        and yes_to(f"{name}_{OTHER}", otherwise=0) < 0.5
+    )
+    return min(yes, 1 - veto) if vetoed else yes
 
 
 def _ask(artifact: AnyArtifact, goal: Goal, names: Collection[object] | None) -> Ask:
@@ -155,7 +166,8 @@ def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
             wordings |= {name: alone, f"{name}_{CONTEXT}": condition}
         else:
             options = {YES: _start_of(artifact.value.digest), "other": "Something else", "nothing": "Nothing"}
-            wordings |= {name: condition, f"{name}_{VETO}": Choice(VETO_QUESTION, options)}
+            target = Choice(TARGET_QUESTION, options)
+            wordings |= {name: condition, f"{name}_{VETO}": VETO_QUESTION, f"{name}_{TARGET}": target}
             if len(context.after.split()) > BARE_WORDS:
                 wordings |= {f"{name}_{ALONE}": alone, f"{name}_{OTHER}": Choice(OTHER_QUESTION, OTHER_OPTIONS)}
     if goal.lesson and goal.builtin:
@@ -172,7 +184,7 @@ def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goa
     kind, value = goal.answer_type, artifact.value
     before, after = value.context.before, value.context.after
     views = {CONTEXT: f"{before} {value.digest} {after}".strip(), OUTCOME: f"{value.digest} {after}".strip()}
-    views |= {"next": after} if name.endswith(OTHER) else value.views
+    views |= {"next": after} if name.endswith((VETO, OTHER)) else value.views
     shown = {kind.noun: (kind.plural, value.digest)} | {view: (view, text) for view, text in views.items()}
     own_path = f"{kind.plural}.{artifact.id}"
     state = {kind.plural: {artifact.id: value.digest}}

@@ -7,8 +7,7 @@
 
   const note = document.getElementById("floor");
   if (!note) return;
-  slider.classList.add("has-floor");
-  slider.style.setProperty("--floor", note.dataset.floor);
+  slider.setAttribute("list", "floor-mark");
   const warn = () => note.classList.toggle("under", number.valueAsNumber < Number(note.dataset.floor));
   for (const input of [slider, number]) input.addEventListener("input", warn);
   warn();

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from agents.finders.migrations._shipped import PRICES_IN_CONTEXT, VERSIONS
 from tests.release.outside import Visitor, all_rows, differences, lost_rows
 from tests.release.records import read, read_rows
 
@@ -48,6 +49,14 @@ def with_keys_masked(tables):
     }
 
 
+def as_upgraded(record):
+    """Returns a release's record with the one change that an upgrade makes: to the price finder, which is unedited."""
+    text = json.dumps(record, ensure_ascii=False)
+    for was, now in zip(VERSIONS["price-changes"][0]["conditions"], PRICES_IN_CONTEXT, strict=True):
+        text = text.replace(was, now)
+    return json.loads(text)
+
+
 def test_the_backup_has_a_row_in_every_table_and_a_job_for_every_task(release):
     stored = read_rows(release)
     assert [line for line in read(release, "tables").values() if not stored[line.partition(":")[0]]] == []
@@ -56,7 +65,7 @@ def test_the_backup_has_a_row_in_every_table_and_a_job_for_every_task(release):
 
 
 def test_every_stored_value_is_still_there(release, rows):
-    assert list(lost_rows(with_keys_masked(read_rows(release)), with_keys_masked(rows))) == []
+    assert list(lost_rows(with_keys_masked(as_upgraded(read_rows(release))), with_keys_masked(rows))) == []
 
 
 def test_stored_conversations_and_typed_names_go_to_the_person_who_posted_them(sample, rows):
@@ -87,7 +96,7 @@ def test_a_stored_token_works_and_a_revoked_one_does_not(web, sample):
 
 def test_the_api_and_the_exports_give_the_same_answers(release, ada):
     found = []
-    for path, was in read(release, "answers").items():
+    for path, was in as_upgraded(read(release, "answers")).items():
         now = ada.data_at(path)
         found += differences(was, now[: len(was)] if path in LISTS_THAT_MAY_GROW else now, path)
     assert found == []

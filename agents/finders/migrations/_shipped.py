@@ -24,6 +24,13 @@ COLUMNS = {
     ],
 }
 
+PRICES_IN_CONTEXT = [
+    "Is `statement` about a change of a price or fee?",
+    "Does `context` say on what date the change takes effect?",
+    "Is the change going ahead? (`outcome`)",
+]
+VERSIONS["price-changes"].append(VERSIONS["price-changes"][0] | {"conditions": PRICES_IN_CONTEXT})
+
 
 def upgrade(apps: Any, slug: str, **fields: Any) -> None:
     """Sets these fields on the finder with this slug, if it is still one of the versions that were shipped."""

@@ -4,21 +4,27 @@ import random
 import re
 import zlib
 from datetime import timedelta
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from agents.finders.folders import local_folder
 from agents.finders.kind import FinderRun
+from agents.finders.migrations._shipped import PRICES_IN_CONTEXT, VERSIONS
 from agents.finders.models import Finder, Run
 from agents.finders.results import run_object
 from agents.finders.starting import create_run
+from agents.runs import turns
+from agents.thinker import best_first
 from agents.thinker.asks import Ask, FollowUp
 from decisions.builtin.features import pack
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.questions import Choice
 from tests.agents.finders.running import carried_out, exported, write
+from tests.support.cast import ApiClient
 from tests.support.provider import Response
 
 WORDS = "apples boats clouds desks engines fields gardens hills islands jackets kettles lamps meadows needles oceans"
@@ -53,11 +59,16 @@ def builtin(decision_model):
 
 
 @pytest.fixture
-def start(agent, tmp_path, builtin, settings):
+def start(agent, tmp_path, builtin, settings, monkeypatch):
+    # Everything is a quarter of its real size, to be quick.
+    monkeypatch.setattr(turns, "TURN_BY_TURN_UP_TO", 75)
+    for name, size in {"DRY_TEXTS": 16, "SAMPLE_SIZE": 5, "FIRST_EMBEDDED": 100, "USUAL_ROUND": 8}.items():
+        monkeypatch.setattr(best_first, name, size)
+
     def start(*, extra=(), finder=None, passes=64, **options):
         settings.PASSES_PER_CALL = passes
         rng = random.Random(1)
-        lines = [f"The {' '.join(rng.sample(WORDS.split(), 9))} are here." for _ in range(400)] + FINDS + list(extra)
+        lines = [f"The {' '.join(rng.sample(WORDS.split(), 9))} are here." for _ in range(138)] + FINDS + list(extra)
         rng.shuffle(lines)
         folder = write(tmp_path, {f"{n}.txt": "\n\n".join(lines[n::3]).encode() for n in range(3)})
         return create_run(agent=agent, finder=Finder(**FINDER | (finder or {})), folder=local_folder(folder), **options)
@@ -79,10 +90,10 @@ def test_a_large_run_learns_what_to_read_stops_when_dry_and_says_what_is_left(st
     assert found(run) == sorted(FINDS)
     assert (result["status"], result["ended_by"], result["floor"]) == ("finished", "dried_up", 0.3)
     left = result["statements"]["unjudged"]
-    assert 250 < left < 412
-    assert result["warnings"][0].startswith(f"{left} of 412 statements went unread.")
+    assert 75 < left < 150
+    assert result["warnings"][0].startswith(f"{left} of 150 statements went unread.")
     assert 0 <= result["finds_left"] < 3
-    assert run.curve[-1][1:] == [412 - left, 12]
+    assert run.curve[-1][1:] == [150 - left, 12]
     assert list(run.turns.values_list("record__move", flat=True))[-2:] == ["sample_the_rest", "finish"]
 
     client.force_login(operator)
@@ -93,7 +104,7 @@ def test_a_large_run_learns_what_to_read_stops_when_dry_and_says_what_is_left(st
         assert "Finds against statements read" in page
     assert "Below 0.30 the list is incomplete" in page
     rows, _ = exported(client, run, threshold=0)
-    assert (rows[-1]["Does it swim?"], rows[-1]["finder"], len(rows)) == ("", "", 412 - left)
+    assert (rows[-1]["Does it swim?"], rows[-1]["finder"], len(rows)) == ("", "", 150 - left)
 
 
 def test_keep_reading_reads_as_many_again_and_then_all_the_rest(start, client, operator):
@@ -106,7 +117,8 @@ def test_keep_reading_reads_as_many_again_and_then_all_the_rest(start, client, o
     assert carried_out(run).ended_by == "dried_up"
     assert run.curve[-1][1] >= 2 * read
 
-    client.post(address, {"everything": "on"})
+    answered = ApiClient(operator).post(f"/api/agents/{run.agent.slug}{address[:-1]}", {"everything": True})
+    assert (answered.status_code, answered.json()["status"]) == (200, "queued")
     result = run_object(carried_out(run))
     assert (result["ended_by"], result["statements"]["unjudged"], result["warnings"]) == ("exhausted", 0, [])
     assert run.turn_count <= run.turn_budget
@@ -134,7 +146,7 @@ def test_a_run_repeats_to_the_byte_in_small_calls_however_often_it_is_cut_short(
 
 
 def test_a_line_repeated_on_every_page_does_not_dry_the_run_up(start):
-    assert found(carried_out(start(extra=["Otter."] * 150))) == sorted(FINDS)
+    assert found(carried_out(start(extra=["Otter."] * 40))) == sorted(FINDS)
 
 
 @pytest.mark.parametrize("why", ["no screen", "another route", "few turns"])
@@ -165,3 +177,11 @@ def test_follow_ups_are_asked_about_each_find_and_drawn_in_its_turn(run, agent, 
     client.force_login(operator)
     page = client.get(f"/runs/{run.pk}/turns/{turn.number}/").text
     assert ("The second pick" in page, "Five pounds" in page, Run.objects.count()) == (True, True, 2)
+
+
+@pytest.mark.parametrize(("edit", "upgraded"), [({}, True), ({"name": "Mine"}, True), ({"threshold": 0.7}, False)])
+def test_an_upgrade_rewords_the_price_finder_only_if_nobody_has_edited_it(db, edit, upgraded):
+    released, prices = VERSIONS["price-changes"][0], Finder.objects.filter(slug="price-changes")
+    prices.update(**released | edit)
+    import_module("agents.finders.migrations.0010_prices_in_context").reword(apps, None)
+    assert prices.get().conditions == (PRICES_IN_CONTEXT if upgraded else released["conditions"])

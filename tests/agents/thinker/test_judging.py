@@ -21,7 +21,7 @@ CONDITIONS = ("Is `statement` about a fee?", "Does `context` give a date?", "Is 
 GOAL = Goal("Find fees.", STATEMENT, CONDITIONS, threshold=0.6, floor=0.3, builtin=True)
 STEPWISE = replace(BUILTIN_LIMITS, passes=12)
 LIST = "On 1 July:\n\n- The fee rises.\n- Lunch is off today.\n"
-QUESTIONS = ("1", "2", "2_context", "3", "3_veto", "3_alone", "3_other")
+QUESTIONS = ("1", "2", "2_context", "3", "3_veto", "3_target", "3_alone", "3_other")
 
 
 def statements_of(text, name="notes.md"):
@@ -68,12 +68,13 @@ def test_context_never_supplies_what_a_statement_is_about():
     assert (judgement.conditions, calls) == ((0.9, 0.1), [["1"], ["1", "2"]])
 
 
+@pytest.mark.parametrize("with_next", [0.05, 0.95])
 @pytest.mark.parametrize(
-    ("with_next", "veto", "other", "belongs"),
-    [(0.95, 0.9, 0.1, False), (0.05, 0.9, 0.1, False), (0.05, 0.9, 0.9, True), (0.05, 0.2, 0.1, True)],
+    ("doubt", "belongs"), [({}, False), ({"3_veto": 0.2}, True), ({"3_target": 0.2}, True), ({"3_other": 0.9}, True)]
 )
-def test_the_next_statement_vetoes_only_if_it_is_about_this_one(with_next, veto, other, belongs):
-    judgement, _ = judged({"1": 0.99, "2": 0.99, "3": with_next, "3_alone": 0.95, "3_veto": veto, "3_other": other})
+def test_the_next_statement_vetoes_only_if_it_is_about_this_one(with_next, doubt, belongs):
+    veto = {"3_veto": 0.9, "3_target": 0.9, "3_other": 0.1}
+    judgement, _ = judged({"1": 0.99, "2": 0.99, "3": with_next, "3_alone": 0.95} | veto | doubt)
     assert (judgement.probability >= GOAL.threshold) is belongs
 
 
