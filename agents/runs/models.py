@@ -34,7 +34,7 @@ DEFAULT_THRESHOLD = 0.7
 DEFAULT_FINISH_THRESHOLD = 0.9
 
 # A new run's floor, as a share of its threshold.
-FLOOR_SHARE = 0.5
+FLOOR_SHARE = 0.75
 EVERYTHING = 2**31 - 1
 
 FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]

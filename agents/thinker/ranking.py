@@ -56,8 +56,8 @@ def finds_expected(read: Mapping[int, bool], unread: Sequence[int]) -> float:
     """
     if not unread or not any(read.values()):
         return 0
-    (slope,), intercept = _fit(np.log(list(read))[:, None], np.array(list(read.values()), float), 10)
-    return float(np.sum(1 / (1 + np.exp(-intercept - slope * np.log(unread)))))
+    (slope,), intercept = _fit(np.sqrt(list(read))[:, None], np.array(list(read.values()), float), 10)
+    return float(np.sum(np.exp(-np.logaddexp(0, -intercept - slope * np.sqrt(unread)))))
 
 
 def _fit(features: Vectors, found: Vectors, strength: float) -> tuple[Vectors, float]:

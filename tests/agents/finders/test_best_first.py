@@ -88,7 +88,7 @@ def test_a_large_run_learns_what_to_read_stops_when_dry_and_says_what_is_left(st
     run = carried_out(start())
     result = run_object(run)
     assert found(run) == sorted(FINDS)
-    assert (result["status"], result["ended_by"], result["floor"]) == ("finished", "dried_up", 0.3)
+    assert (result["status"], result["ended_by"], result["floor"]) == ("finished", "dried_up", 0.45)
     left = result["statements"]["unjudged"]
     assert 75 < left < 150
     assert result["warnings"][0].startswith(f"{left} of 150 statements went unread.")
@@ -102,7 +102,7 @@ def test_a_large_run_learns_what_to_read_stops_when_dry_and_says_what_is_left(st
         assert page.count("went unread") == 1
         assert "Keep reading" in page
         assert "Finds against statements read" in page
-    assert "Below 0.30 the list is incomplete" in page
+    assert "Below 0.45 the list is incomplete" in page
     rows, _ = exported(client, run, threshold=0)
     assert (rows[-1]["Does it swim?"], rows[-1]["finder"], len(rows)) == ("", "", 150 - left)
 
