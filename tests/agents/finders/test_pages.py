@@ -5,6 +5,7 @@ import re
 
 import pytest
 from django.test import Client
+from lxml import html
 
 from agents.finders.models import Finder
 from agents.runs.viewers import make_link
@@ -32,17 +33,20 @@ def test_the_run_page_still_draws_every_turn_once_the_bodies_are_pruned(client, 
 def test_the_slider_moves_the_threshold_without_a_call(client, run, decision_model):
     calls = len(decision_model.posts)
     at = {p: client.get(f"/runs/{run.pk}/result/", {"threshold": p}).context for p in (0.5, 0.3)}
-    assert [found.statement.probability for found in at[0.5]["findings"]] == [0.99]
-    assert at[0.5]["near_misses"][0].statement.text == "The fee may rise."
-    assert [found.statement.probability for found in at[0.3]["findings"]] == [0.99, 0.4]
-    assert (at[0.5]["findings"][0].before, at[0.5]["findings"][0].after) == ("Ms. Lee was late.", "Carried.")
+    assert [found.finding.statement.probability for found in at[0.5]["lines"]] == [0.99]
+    assert at[0.5]["near_misses"][0].finding.statement.text == "The fee may rise."
+    assert [found.finding.statement.probability for found in at[0.3]["lines"]] == [0.99, 0.4]
+    finding = at[0.5]["lines"][0].finding
+    assert (finding.before, finding.after) == ("Ms. Lee was late.", "Carried.")
     assert len(decision_model.posts) == calls
 
 
 def test_a_statement_opens_its_document_at_its_place(client, run):
     statement = run.statements.get(probability=0.99)
     page = client.get(f"/runs/{run.pk}/documents/{statement.file.number}/", {"statement": statement.number}).text
-    assert f'Ms. Lee was late. <mark id="quote">{statement.text}</mark> Carried.' in page
+    (text,) = html.fromstring(page).find_class("document-text")
+    assert text.get_element_by_id("quote").text == statement.text
+    assert f"Ms. Lee was late. {statement.text} Carried." in text.text_content()
 
 
 def test_markup_and_formulas_stay_text(client, agent, tmp_path, decision_model):
@@ -86,7 +90,7 @@ def test_a_long_run_shows_an_estimate_before_it_starts(client, decision_model):
 def test_a_finder_can_be_tried_before_it_is_saved(client, decision_model):
     typed = {"objective": "Find fees.", "conditions": "A?\r\n\r\nB?", "threshold": 0.5, "agent": "assistant"}
     rows = client.post("/finders/try/", typed | {"sentences": "the fee rises\r\nLunch was good."}).context["rows"]
-    assert [(text, round(judgement.probability, 2)) for text, judgement, _ in rows] == [
+    assert [(text, round(judgement.probability, 2)) for text, judgement, *_ in rows] == [
         ("the fee rises", 0.98),
         ("Lunch was good.", 0),
     ]
