@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError, validate_call
 
 from agents.conversations.purposes import PURPOSES, Purpose
+from agents.conversations.purposes.lessons import with_purpose_lessons
+from agents.conversations.purposes.thresholds import Thresholds
 from agents.documents.kinds import text_of
 from decisions.askers import Asker
 from decisions.door import decide
@@ -123,6 +125,7 @@ class CaseResult:
     right: bool = False
     reached: bool = False
     action: str | None = None
+    threshold: float | None = None
 
 
 class Proportion(NamedTuple):
@@ -153,21 +156,22 @@ def figures(results: Sequence[CaseResult]) -> dict[str, Proportion]:
     }
 
 
-async def try_case(case: Case, asker: Asker, threshold: float, *, foreign_names: bool) -> list[CaseResult]:
+async def try_case(case: Case, asker: Asker, thresholds: Thresholds, *, foreign_names: bool) -> list[CaseResult]:
     """Makes one call, and returns a result for each of the case's expectations. Raises NoRoute and AuditError."""
     try:
+        route = await route_for(asker, native_for=case.purpose.native_for, wait=True)
         decision = await decide(
             asker,
             purpose=LEDGER_PURPOSE,
             state=case.state,
-            questions=case.questions,
-            route=await route_for(asker, native_for=case.purpose.native_for, wait=True),
+            questions=with_purpose_lessons(case.purpose, case.questions, route),
+            route=route,
             patient=True,
             foreign_names=foreign_names,
         )
     except CallFailed as error:
         return [CaseResult(case, expectation, error.call_id, error=str(error)) for expectation in case.expectations]
-    call = decision.call
+    call, threshold = decision.call, thresholds.for_answers(decision.answers)
     model = call.served_model or call.requested_model
     return [
         _compare(case, expectation, decision.answers, threshold, call.pk, model) for expectation in case.expectations
@@ -190,4 +194,5 @@ def _compare(
         right=not abstained and case.purpose.action(deciding, threshold=0) == expectation.expected,
         reached=all(answer.reaches(threshold) for answer in deciding.values()),
         action=case.purpose.action(deciding, threshold),
+        threshold=threshold,
     )

@@ -9,7 +9,8 @@ from django.contrib.auth.models import User
 from agents.conversations import commitments, membership, memories, runs, thread
 from agents.conversations.access import Viewer, require
 from agents.conversations.models import Commitment, Conversation
-from agents.conversations.purposes import PURPOSES, threshold_of
+from agents.conversations.purposes import PURPOSES
+from agents.conversations.purposes.thresholds import all_thresholds
 from agents.conversations.speakers import MAX_NAME, Speaker
 from agents.conversations.thread import ActionRefused
 from agents.web.forms import EditForm
@@ -116,7 +117,7 @@ class DetailsForm(EditForm, forms.Form):
 
 class ThresholdsForm(EditForm, forms.Form):
     def __init__(self, data: Mapping[str, Any] | None, *, editable: bool) -> None:
-        super().__init__(data, initial={name: threshold_of(name) for name in PURPOSES})
+        super().__init__(data, initial=all_thresholds())
         for name, purpose in PURPOSES.items():
             self.fields[name] = forms.FloatField(label=purpose.title, min_value=0, max_value=1, disabled=not editable)
 

@@ -7,10 +7,11 @@ from django.db.models import Exists, OuterRef, Q
 from agents.conversations.models import Judgement, MessageKind
 from agents.conversations.purposes import PURPOSES, Purpose, model_routing, set_threshold, task_capture
 from agents.conversations.purposes.shape import ANY, NONE
+from agents.conversations.purposes.thresholds import all_thresholds
 from agents.conversations.teaching import teachable_of
 from agents.subjects import NO_VERDICT, Card, Conclusion, DecisionKind, Subject, Teachable
 from decisions.ledger import recorded_answers
-from decisions.models import Call, DecisionSettings, Verdict
+from decisions.models import Call, Verdict
 from decisions.questions import Answer
 
 SHADOW_SWITCHES = {task_capture.PURPOSE.name: "capture", model_routing.PURPOSE.name: "model_selection"}
@@ -18,8 +19,7 @@ SHADOW_SWITCHES = {task_capture.PURPOSE.name: "capture", model_routing.PURPOSE.n
 
 class ConversationDecisions(DecisionKind):
     def subjects(self) -> list[Subject]:
-        chosen = DecisionSettings.load().thresholds
-        return [_subject(purpose, chosen.get(name, purpose.threshold)) for name, purpose in PURPOSES.items()]
+        return [_subject(PURPOSES[name], threshold) for name, threshold in all_thresholds().items()]
 
     def teachable(self, key: str) -> Teachable | None:
         return teachable_of(PURPOSES[key]) if key in PURPOSES else None

@@ -26,5 +26,6 @@ urlpatterns = [
     path("conversations/dreams/", records.dream_list, name="dreams"),
     path("conversations/dreams/<int:id>/", records.dream_page, name="dream"),
     path("settings/thresholds/", thresholds.thresholds_page, name="thresholds"),
+    path("settings/thresholds/<slug:key>/shipped/", thresholds.take_up, name="thresholds-take-up"),
 ]
 socket_urlpatterns = [path("live/conversations/<int:id>/", RevisionConsumer.as_asgi(feed=ConversationFeed()))]

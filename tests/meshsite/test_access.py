@@ -95,6 +95,7 @@ TABLE = {
     """,
     "administrator": """
         POST /settings/models/; POST /settings/models/preview/; POST /settings/models/test/; POST /settings/agents/
+        POST /settings/thresholds/consent/shipped/
         POST /settings/thresholds/; POST /review/consent/threshold/; GET /settings/people/; POST /settings/people/
         GET /settings/people/{person}/; POST /settings/people/{person}/; POST /settings/people/{person}/link/
         POST /settings/people/{person}/deactivate/; POST /settings/people/{person}/reactivate/

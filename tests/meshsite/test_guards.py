@@ -179,6 +179,7 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "dried_up": dried_up.pk, "talk": talk.id}
     names |= {"measuring": measuring.pk, "stopped": stopped.pk}
     names |= {"applied": applied.pk, "teaching": teaching.pk}
+    set_applied("model_routing", Applied(shipped=False))
     cookies = signed_in(administrator).cookies
     return Site(names, administrator, decision_model, cookies, restoring=snapshot("walk"))
 

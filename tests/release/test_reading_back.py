@@ -1,6 +1,7 @@
 """A release's backup restores, migrates, and reads back as that release read it."""
 
 import json
+import re
 
 import pytest
 
@@ -77,6 +78,14 @@ def test_stored_conversations_and_typed_names_go_to_the_person_who_posted_them(s
         assert {row["account_id"] for row in rows[table] if row["person"]} == {ada}
     dreamed = {dream["memory_id"] for dream in rows["conversations_dream"] if dream["memory_id"]}
     assert {link["from_memory_id"] for link in rows["conversations_memory_made_from"]} >= dreamed != set()
+
+
+def test_a_purpose_whose_threshold_was_changed_keeps_it_and_takes_no_shipped_lesson(rows, ada):
+    (settings,) = rows["decisions_decisionsettings"]
+    assert (settings["thresholds"], settings["lessons"]) == ({"engagement": 0.75}, {"engagement": {"shipped": False}})
+    page = ada.get("/settings/thresholds/").text
+    assert re.findall(r"/settings/thresholds/(\w+)/shipped/", page) == ["engagement"]
+    assert "has a threshold of 0.75" in page
 
 
 def test_a_restore_leaves_nothing_to_migrate(restored):

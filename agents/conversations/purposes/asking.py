@@ -6,13 +6,14 @@ from typing import Any
 
 from django.db import transaction
 
+from agents.conversations.purposes.lessons import with_purpose_lessons
 from agents.conversations.purposes.shape import Purpose
-from agents.conversations.purposes.thresholds import threshold_of
+from agents.conversations.purposes.thresholds import Thresholds
 from decisions.askers import Asker, Cause
 from decisions.database import in_db_thread
 from decisions.door import decide
 from decisions.errors import CallFailed, DecisionError, ModelLoading, NoRoute, is_our_interruption
-from decisions.models import Verdict
+from decisions.models import DecisionSettings, Verdict
 from decisions.questions import Answer, Answers
 from decisions.routing import Route, route_for
 
@@ -79,19 +80,22 @@ async def consult(
     the caller should come back and ask again.
     """
     state, questions = purpose.prompt(**inputs)
-    result = PurposeResult(purpose, await in_db_thread(threshold_of)(purpose.name), list(questions), shadow)
+    thresholds = Thresholds.of(purpose, await DecisionSettings.aload())
+    result = PurposeResult(purpose, thresholds.untaught, list(questions), shadow)
     try:
+        route = await _route(purpose, asker)
         decision = await decide(
             asker,
             purpose=purpose.name,
             state=state,
-            questions=questions,
+            questions=with_purpose_lessons(purpose, questions, route),
             cause=cause,
-            route=await _route(purpose, asker),
+            route=route,
             native_only=purpose.native_only,
             patient=purpose.background,
         )
         result.call_id, result.answers = decision.call.pk, decision.answers
+        result.threshold = thresholds.for_answers(decision.answers)
     except (NoRoute, CallFailed) as error:
         if isinstance(error, ModelLoading) or is_our_interruption(error):
             raise

@@ -22,12 +22,14 @@ from agents.conversations.accuracy import (
     shipped_cases,
     try_case,
 )
-from agents.conversations.purposes import PURPOSES, threshold_of
+from agents.conversations.purposes import PURPOSES
+from agents.conversations.purposes.thresholds import Thresholds
 from agents.models import Agent
 from agents.named.models import NamedDecision
 from agents.web.figures import probability
 from decisions.askers import Asker
 from decisions.errors import AuditError, NoRoute
+from decisions.models import DecisionSettings
 from meshsite.management import measuring
 from meshsite.processes.model import builtin_model_running
 
@@ -41,10 +43,16 @@ class PurposeTrial:
     """One purpose's cases and what came of them. `skipped` says why nothing could be asked."""
 
     purpose: str
-    threshold: float
+    thresholds: Thresholds
     cases: list[Case]
     results: list[CaseResult] = field(default_factory=list)
     skipped: str = ""
+
+    @property
+    def threshold(self) -> float:
+        """The threshold that the answers faced, which depends on whether a lesson gave them."""
+        faced = (result.threshold for result in self.results if result.threshold is not None)
+        return next(faced, self.thresholds.untaught)
 
     @property
     def models(self) -> list[str]:
@@ -119,7 +127,7 @@ class Command(BaseCommand):
             self.stderr.write(f"Asking about {trial.purpose} ({len(trial.cases):,})", style_func=str)
             try:
                 for case in trial.cases:
-                    trial.results += await try_case(case, asker, trial.threshold, foreign_names=foreign_names)
+                    trial.results += await try_case(case, asker, trial.thresholds, foreign_names=foreign_names)
             except NoRoute as error:
                 trial.skipped = str(error)
 
@@ -148,7 +156,7 @@ def _trials(wanted: list[str], cases: list[Case]) -> list[PurposeTrial]:
             raise CommandError(f"There is no purpose {name!r}. There are: {', '.join(known)}.")
         if not (its_cases := [case for case in cases if case.purpose.name == name]):
             raise CommandError(f"The file holds no cases for {name}.")
-        trials.append(PurposeTrial(name, threshold_of(name), its_cases))
+        trials.append(PurposeTrial(name, Thresholds.of(PURPOSES[name], DecisionSettings.load()), its_cases))
     return trials
 
 

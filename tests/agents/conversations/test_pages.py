@@ -4,7 +4,7 @@ from django.urls import reverse
 from agents.conversations import dreams, memories
 from agents.conversations.models import Commitment, Memory
 from agents.conversations.purposes import PURPOSES, threshold_of
-from agents.conversations.purposes.measured import BUILTIN_NOTES
+from agents.conversations.purposes.measured import TAUGHT_NOTES
 from agents.conversations.rendering import PAGE
 from agents.models import Event
 from decisions.models import Call, CallBody, Verdict
@@ -116,5 +116,5 @@ def test_only_an_administrator_changes_a_threshold_and_it_is_logged(administrato
 
 
 def test_the_thresholds_page_says_where_the_built_in_model_is_weak(operator, monkeypatch):
-    monkeypatch.setitem(BUILTIN_NOTES, "consent", "It misses most grants.")
+    monkeypatch.setitem(TAUGHT_NOTES, "consent", "It misses most grants.")
     assert "It misses most grants." in signed_in(operator).get(reverse("thresholds")).text
