@@ -82,7 +82,8 @@ def test_stored_conversations_and_typed_names_go_to_the_person_who_posted_them(s
 
 def test_a_purpose_whose_threshold_was_changed_keeps_it_and_takes_no_shipped_lesson(rows, ada):
     (settings,) = rows["decisions_decisionsettings"]
-    assert (settings["thresholds"], settings["lessons"]) == ({"engagement": 0.75}, {"engagement": {"shipped": False}})
+    assert json.loads(settings["thresholds"]) == {"engagement": 0.75}
+    assert json.loads(settings["lessons"]) == {"engagement": {"shipped": False}}
     page = ada.get("/settings/thresholds/").text
     assert re.findall(r"/settings/thresholds/(\w+)/shipped/", page) == ["engagement"]
     assert "has a threshold of 0.75" in page
