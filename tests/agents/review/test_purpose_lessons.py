@@ -124,6 +124,21 @@ def test_an_own_lesson_replaces_the_shipped_one_and_either_can_come_back(
     assert Event.objects.filter(username="ada", agent=None).count() == 4
 
 
+@pytest.mark.parametrize(
+    ("purpose", "inputs"),
+    [
+        ("engagement", {"message": "Help", "agent": "Mesh", "author": "Noor"}),
+        ("dreaming_relevance", {"items": {"m7": "Hi"}}),
+    ],
+)
+def test_an_applied_lesson_is_named_by_calls_in_any_wording(purpose, inputs, agent, administrator, builtin_server):
+    teaching = make_teaching(find_teachable(purpose))
+    press(signed_in(administrator), teaching.get_absolute_url(), "/apply/")
+    async_to_sync(consult)(PURPOSES[purpose], agent.asker, inputs)
+    (digest,) = teaching.digests.values()
+    assert digest.encode() in bytes(Call.objects.get().body.request)
+
+
 def test_the_upgrade_gives_no_shipped_lesson_to_a_purpose_whose_threshold_was_changed(agent, builtin_server):
     set_threshold(None, "consent", 0.61)
     importlib.import_module("decisions.migrations.0006_applied_lessons").keep_tuned_purposes_untaught(apps, None)
