@@ -55,8 +55,8 @@ def candidates_in(context: Context, columns: Sequence[Column]) -> dict[ColumnKin
     A sentence about several things is cut into clauses, and a row takes candidates from its own clause alone, so that
     it cannot mix them. The amounts or names, whichever the columns have first, say where the clauses are.
     """
-    kinds = list(dict.fromkeys(column.kind for column in columns if column.kind != ColumnKind.CHOICE))
-    found = {kind: source for kind in kinds if (source := _source_of(kind, context, kinds))}
+    kinds: list[ColumnKind] = list(dict.fromkeys(each.kind for each in columns if each.kind != ColumnKind.CHOICE))
+    found = {kind: place for kind in kinds if (place := _source_of(kind, context, kinds))}
     leading = min(found, key=lambda kind: kind == ColumnKind.DATE, default=None)
     if leading is None:
         return {}

@@ -1,9 +1,8 @@
 """The forms with which people mark statements, correct their cells and leave notes."""
 
-from typing import Any
-
 from django import forms
 from django.contrib.auth.models import User
+from django.http import QueryDict
 
 from agents.finders.models import RunStatement
 from agents.finders.models.checks import MAX_CELL, MAX_NOTE
@@ -20,8 +19,8 @@ class CorrectionForm(EditForm, forms.Form):
 
     note = forms.CharField(required=False, max_length=MAX_NOTE, widget=forms.Textarea({"rows": 3}))
 
-    def __init__(self, statement: RunStatement, *args: Any) -> None:
-        super().__init__(*args, initial={"note": quote_of(statement).note})
+    def __init__(self, statement: RunStatement, data: QueryDict | None = None) -> None:
+        super().__init__(data, initial={"note": quote_of(statement).note})
         self.statement, columns = statement, columns_from(statement.run.columns)
         self._rows = cells_of(statement, columns, list(statement.corrections.all()))
         if len(self._rows) < MAX_ROWS and any(cell.text for cell in self._rows[-1]):

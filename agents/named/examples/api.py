@@ -100,7 +100,7 @@ class ExampleCorrection(Input):
 
 
 class Relabelling(Input):
-    question: str
+    question: str = Field(min_length=1)
     option: str | None = Field(None, description="By default, every label of the question.")
     to_question: str | None = Field(None, description="By default, the same question.")
     to_option: Label | None = Field(None, description="By default, the option of the same name.")

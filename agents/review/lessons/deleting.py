@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from agents.background.models import WrongStatus
 from agents.finders.models import Finder
-from agents.finders.reviewing import finder_key
+from agents.finders.models.finder import finder_key
 from agents.named.models import NamedDecision
 from agents.review.lessons.applying import log
 from agents.review.lessons.models import TaughtQuestion, Teaching
