@@ -20,6 +20,7 @@ from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.forms import FinderForm
 from agents.finders.models import Finder, Run, RunDocument
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.finders.report import api as report
 from agents.finders.results import run_object
 from agents.finders.table import api as table
 from agents.finders.table.api import ColumnIn, ColumnOut
@@ -29,6 +30,7 @@ from agents.web.api import Input, Problem, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
 router.add_router("", table.router)
+router.add_router("", report.router)
 
 RUNS = "/agents/{slug:slug}/runs"
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.finders.views import checks, documents, exports, finders, results, runs
+from agents.finders.views import checks, documents, exports, finders, report, results, runs
 from agents.runs.urls import shared_page
 
 urlpatterns = [
@@ -18,6 +18,12 @@ urlpatterns = [
     path("runs/<int:run_id>/table.csv", exports.table_csv, name="run-table-csv"),
     path("runs/<int:run_id>/answer.csv", exports.answer_csv, name="run-csv"),
     path("runs/<int:run_id>/record.json", exports.record_json, name="run-json"),
+    path("runs/<int:run_id>/report/", report.page, name="run-report"),
+    path("runs/<int:run_id>/report.xlsx", report.excel, name="run-report-excel"),
+    path("runs/<int:run_id>/report/share/", report.share, name="run-report-share"),
+    path("runs/<int:run_id>/report/share/<int:link_id>/revoke/", report.revoke, name="run-report-revoke"),
+    path("report/<slug:secret>/", report.linked(report.page), name="report"),
+    path("report/<slug:secret>/report.xlsx", report.linked(report.excel), name="report-excel"),
     path("finders/", finders.finder_list, name="finders"),
     path("finders/new/", finders.edit, name="new-finder"),
     path("finders/try/", finders.try_finder, name="try-finder"),

@@ -11,6 +11,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 from django.db.models.functions import Now
 from django.urls import reverse
+from django.utils import timezone
 
 from agents.background.jobs import Job
 from agents.background.models import SILENCE_MEANS_GONE, Resumable, WrongStatus
@@ -237,11 +238,18 @@ class Turn(models.Model):
 
 
 class AudienceLink(models.Model):
-    """Lets anyone who has it watch one run. Only its hash is stored, and revoking deletes it."""
+    """Lets anyone who has it watch one run, or read its report. Only its hash is stored, and revoking deletes it."""
+
+    class Opens(models.TextChoices):
+        RUN = "run", "an audience link"
+        REPORT = "report", "a report link"
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="links")
     name = models.CharField(max_length=80, blank=True, default="")
     digest = models.CharField(unique=True, editable=False)
+    opens = models.CharField(choices=Opens, default=Opens.RUN)
+    options = models.JSONField(default=dict, help_text="What its page shows, which its holder cannot change.")
+    expires_at = models.DateTimeField(null=True, blank=True)
     created_by = models.CharField()
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -250,3 +258,7 @@ class AudienceLink(models.Model):
 
     def __str__(self) -> str:
         return f"Link to {self.run}"
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()

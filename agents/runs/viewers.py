@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
@@ -44,22 +44,35 @@ def viewer_of(person: Person, *, run_id: int = 0, secret: str = "") -> Viewer:
 
 
 def audience_of(secret: str) -> Viewer:
-    run = get_object_or_404(Run.objects.select_related("agent", "finder"), links__digest=digest_of(secret))
-    return Viewer(run, reverse("watch", args=[secret]), audience=True)
+    return Viewer(link_for(secret, AudienceLink.Opens.RUN).run, reverse("watch", args=[secret]), audience=True)
+
+
+def link_for(secret: str, opens: AudienceLink.Opens) -> AudienceLink:
+    """Returns the link with this secret. Raises Http404 if there is none, it has expired or it opens something else."""
+    links = AudienceLink.objects.select_related("run__agent", "run__finder")
+    link = get_object_or_404(links, digest=digest_of(secret), opens=opens)
+    if link.expired:
+        raise Http404
+    return link
 
 
 @transaction.atomic
-def make_link(run: Run, *, by: User, name: str = "") -> str:
-    """Makes an audience link and returns its path, which cannot be shown again."""
+def add_link(run: Run, *, by: User, **fields: Any) -> tuple[AudienceLink, str]:
+    """Saves a link with the given fields. Returns it and its secret, which cannot be had again."""
     secret = new_secret()
-    AudienceLink.objects.create(run=run, name=name, digest=digest_of(secret), created_by=by.get_username())
-    Event.log(by, "made an audience link", str(run), agent=run.agent)
-    return reverse("watch", args=[secret])
+    link = run.links.create(digest=digest_of(secret), created_by=by.get_username(), **fields)
+    Event.log(by, f"made {link.get_opens_display()}", str(run), agent=run.agent)
+    return link, secret
+
+
+def make_link(run: Run, *, by: User, name: str = "") -> str:
+    """Makes a link to watch the run by, and returns its path."""
+    return reverse("watch", args=[add_link(run, by=by, name=name)[1]])
 
 
 @transaction.atomic
-def revoke_link(run: Run, link_id: int, *, by: User) -> None:
-    get_object_or_404(run.links, pk=link_id).delete()
-    Event.log(by, "revoked an audience link", str(run), agent=run.agent)
+def revoke_link(run: Run, link_id: int, *, by: User, opens: AudienceLink.Opens = AudienceLink.Opens.RUN) -> None:
+    get_object_or_404(run.links, pk=link_id, opens=opens).delete()
+    Event.log(by, f"revoked {opens.label}", str(run), agent=run.agent)
     # Each socket checks its access when it wakes, so this closes the link's.
     announce(run.live_topic)

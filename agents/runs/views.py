@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from agents.access import Need, SignedInRequest, active_agent_for
 from agents.background.models import WrongStatus
 from agents.runs.forms import LinkForm
-from agents.runs.models import Run
+from agents.runs.models import AudienceLink, Run
 from agents.runs.page import page_context, render_panels, steps_of
 from agents.runs.viewers import make_link, revoke_link, run_for, viewer_of
 from decisions.routing import builtin_status
@@ -60,10 +60,11 @@ def keep_reading(request: SignedInRequest, run_id: int) -> HttpResponse:
 def share(request: SignedInRequest, run_id: int) -> HttpResponse:
     run = run_for(request.user, run_id, Need.OPERATE)
     form = LinkForm(request.POST if request.method == "POST" else None)
-    context: dict[str, Any] = {"form": form, "links": run.links.order_by("pk")}
+    links = run.links.filter(opens=AudienceLink.Opens.RUN).order_by("pk")
+    context: dict[str, Any] = {"form": form, "links": links}
     if form.is_valid():
         path = make_link(run, by=request.user, name=form.cleaned_data["name"])
-        made = run.links.filter(created_by=request.user.get_username()).latest("pk")
+        made = links.filter(created_by=request.user.get_username()).latest("pk")
         context |= {"address": request.build_absolute_uri(path), "made": made}
     return viewer_of(request.user, run_id=run_id).render(request, "runs/share.html", context)
 

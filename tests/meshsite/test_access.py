@@ -13,6 +13,8 @@ from agents.conversations import urls as conversation_urls
 from agents.conversations.access import INSPECTED
 from agents.conversations.models import Commitment, Dream, Memory
 from agents.finders.models import Finder
+from agents.finders.report.contents import Options
+from agents.finders.report.links import make_report_link
 from agents.finders.reviewing import finder_key
 from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.invitations import invitation_path
@@ -69,6 +71,7 @@ TABLE = {
         GET /watch/{secret}/; GET /watch/{secret}/result/; GET /watch/{secret}/screened/
         GET /watch/{secret}/documents/1/; SOCKET /watch/{secret}/live/0
         GET /watch/{secret}/turns/1/; SOCKET /watch/{secret}/live/access
+        GET /report/{report_secret}/; GET /report/{report_secret}/report.xlsx
     """,
     "signed in": """
         POST /sign-out/; GET /; GET /model-status/; GET /runs/; GET /settings/; GET /settings/events/; GET /api/docs
@@ -108,6 +111,8 @@ TABLE = {
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
         GET /runs/{run}/; GET /runs/{run}/result/; GET /runs/{run}/screened/; GET /runs/{run}/documents/1/
         GET /runs/{run}/table.csv; GET {api}/runs/{run}/table
+        GET /runs/{run}/report/; GET /runs/{run}/report.xlsx; GET {api}/runs/{run}/report
+        GET {api}/runs/{run}/report.xlsx
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
@@ -145,6 +150,9 @@ TABLE = {
         POST {named_api}/lessons/{lesson}/cancel; DELETE {named_api}/lessons/{lesson}
         POST /runs/{run}/marks/; POST /runs/{run}/fill/; GET /runs/{run}/statements/1/; POST /runs/{run}/statements/1/
         PATCH {api}/runs/{run}/statements/1
+        GET /runs/{run}/report/share/; POST /runs/{run}/report/share/; GET {api}/runs/{run}/report/links
+        POST /runs/{run}/report/share/{report_link}/revoke/; POST {api}/runs/{run}/report/links
+        DELETE {api}/runs/{run}/report/links/{report_link}
         PUT {named_api}; POST {named_api}/ask; DELETE {named_api}
         GET {named}/edit/; POST {named}/edit/; POST {named}/try/; POST {named}/token/
         POST {named}/versions/1/restore/; POST {named}/delete/
@@ -230,6 +238,8 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],
         "link": run.links.get().pk,
+        "report_secret": make_report_link(run, Options(), by=person)[1].split("/")[2],
+        "report_link": run.links.latest("pk").pk,
         "invitation": invitation_path(person).split("/")[2],
         "person": person.pk,
         "call": verdict.call_id,
@@ -278,7 +288,7 @@ def attempt(user, method, template, world, tmp_path):
     if response.status_code == 401 or re.match(r"/sign-in/\?next=", response.get("Location", "")):
         return "in", ""
     outcome = str(response.status_code) if response.status_code in (403, 404) else "ok"
-    return outcome, "" if response.streaming else response.content.decode()
+    return outcome, "" if response.streaming else response.content.decode(errors="replace")
 
 
 def test_the_table_has_every_route(world):
@@ -310,7 +320,7 @@ def test_every_route_and_socket(role, world, agent, request, tmp_path):
         expected = "closed" if method == "SOCKET" and expected != "ok" else expected
         outcome, page = attempt(user, method, template, world, tmp_path)
         kept_out = role in ROLES[:3] or (role == "member" and "/conversations" not in template)
-        leaked = PRIVATE in page and kept_out and "/watch/" not in template
+        leaked = PRIVATE in page and kept_out and not template.startswith(("/watch/", "/report/"))
         if outcome != expected or leaked:
             wrong.append(f"{method} {template}: {outcome}, not {expected}{', and it leaks' if leaked else ''}")
         if outcome == "ok" and "/examples" in template and "delete" in f"{method} {template}".lower():

@@ -40,6 +40,7 @@ def existing(agent, decision_model, tmp_path):
         "/finders/": {"slug": "actions"},
         "/agents/": {"slug": agent.slug},
         "/runs/": {"run_id": run.pk},
+        "/links/{link_id}": {"link_id": run.links.create(opens="report").pk},
         "/decision-calls/": {"id": run.statements.first().verdict.call_id},
         "/conversations/": {"id": chat.pk},
         "/messages/": {"message_id": message.pk},

@@ -56,6 +56,7 @@ API_BODIES = {
     "{api}/runs/{queued}/cancel": {},
     "{api}/runs/{cancelled}/resume": {},
     "{api}/runs/{dried_up}/keep-reading": {},
+    "{api}/runs/{run}/report/links": {},
     "{api}/v1/systemone": json.loads(QUESTION),
     "{named_api}/ask": {"state": "Hello"},
     "{named_api}/examples": {"examples": [{"state": "Hello", "labels": {"queue": "sales"}}]},

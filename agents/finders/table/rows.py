@@ -10,7 +10,7 @@ from django.db.models import F, Q, QuerySet
 from agents.finders.models import Check, Correction, Run, RunStatement
 from agents.finders.table.columns import Column, ColumnKind, columns_from
 from agents.finders.table.grouping import Claim, groups_of
-from agents.finders.table.values import YEAR, day_of
+from agents.finders.table.values import YEAR, Day, day_of
 
 RANK, DOCUMENT, DATE = "rank", "document", "date"
 _LAST = 9999
@@ -73,6 +73,12 @@ class Row:
     @property
     def corrected(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.corrected_by]
+
+    @property
+    def day(self) -> Day:
+        """Its first column of dates, as far as that can be read, with its quote's year if it gives none."""
+        day = day_of(next((cell.text for cell in self.cells if cell.column.kind == ColumnKind.DATE), ""))
+        return day._replace(year=day.year or self.quote.year) if day.year or day.month else Day()
 
 
 @dataclass(frozen=True)
@@ -168,9 +174,7 @@ def _grouped(rows: Sequence[Row]) -> list[Row]:
     return [replace(rows[first], restated=tuple(rows[one] for one in rest)) for first, *rest in groups_of(claims)]
 
 
-def _date_order(row: Row) -> tuple[int, int, int]:
-    """Orders by the first column of dates. Rows whose date cannot be placed come last."""
-    day = day_of(next((cell.text for cell in row.cells if cell.column.kind == ColumnKind.DATE), ""))
-    if not (day.year or day.month):
-        return _LAST + 1, 0, 0
-    return day.year or row.quote.year or _LAST, day.month or 0, day.day or 0
+def _date_order(row: Row) -> tuple[bool, int, int, int]:
+    """Puts dates with no year after those with one, and rows whose date cannot be placed last."""
+    day = row.day
+    return not any(day), day.year or _LAST, day.month or 0, day.day or 0
