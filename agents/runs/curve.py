@@ -34,7 +34,9 @@ def curve_of(run: Run) -> Curve | None:
     """Returns None for a run that has read nothing best first."""
     if not run.curve:
         return None
-    most_read, most_found = (int(round_up(max(2, *(point[axis] for point in run.curve)))) for axis in (1, 2))
+    # The scale ends at what was read, since a rounder number there would be taken for it.
+    most_read = max(1, run.curve[-1][1])
+    most_found = int(round_up(max(2, *(found for _, _, found in run.curve))))
 
     def place(point: list[int]) -> tuple[float, float]:
         return round(100 * point[1] / most_read, 1), round(100 - 100 * point[2] / most_found, 1)

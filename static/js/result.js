@@ -1,4 +1,4 @@
-// Keeps the result's slider and its number in step, and marks the floor under which the list is incomplete.
+// Keeps the result's slider and its number in step, and warns under the floor, where the list is incomplete.
 (() => {
   const slider = document.getElementById("threshold");
   const number = document.getElementById("exact-threshold");
@@ -7,8 +7,10 @@
 
   const note = document.getElementById("floor");
   if (!note) return;
-  slider.setAttribute("list", "floor-mark");
-  const warn = () => note.classList.toggle("under", number.valueAsNumber < Number(note.dataset.floor));
+  const warn = () => {
+    const under = note.classList.toggle("under", number.valueAsNumber < Number(note.dataset.floor));
+    document.getElementById("under-floor").hidden = !under;
+  };
   for (const input of [slider, number]) input.addEventListener("input", warn);
   warn();
 })();

@@ -40,5 +40,5 @@ def test_a_table_is_read_and_corrected_in_place(run, page, operator):
     page.get_by_label("Now").first.fill("£13")
     page.get_by_label("Note").fill("Ann says so.")
     page.get_by_role("button", name="Save").click()
-    expect(hall).to_contain_text("Now corrected by otto. The model had “£12”.")
+    expect(hall).to_contain_text("“Now” corrected by otto. The model had “£12”.")
     expect(hall.locator(".note")).to_have_text("otto: Ann says so.")

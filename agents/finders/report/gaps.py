@@ -75,7 +75,7 @@ def _sentences(run: Run) -> Iterator[Gap]:
 
     def gap(kind: str, shares: list[tuple[str, int, int]], verb: str, explanation: str) -> Iterator[Gap]:
         if count := sum(some for _, some, _ in shares):
-            files = [FileGap(name, f"{some:,} of {counted(of, 'sentence')}") for name, some, of in shares if some]
+            files = [FileGap(name, f"{some:,} of {of:,} {verb}") for name, some, of in shares if some]
             yield Gap(kind, f"{count:,} of {total} {pluralize(count, 'was,were')} {verb}.", explanation, files)
 
     yield from gap("unread", [(name, some, of) for name, of, some, _ in by_file], "not read", _may_hold(run))

@@ -38,21 +38,20 @@ def workbook_of(report: Report) -> bytes:
     tone = "warning" if report.gaps else "plain"
     above = [
         ("title", run.title),
-        *([("plain", run.objective)] if run.finder_name else []),
+        *([("plain", f"The task: {run.objective}")] if run.finder_name else []),
         ("plain", f"{searched} This copy is from {day_in_words(report.made_at)}. {report.checking}"),
         (tone, report.reading + (" See the sheet “Not read”." if report.gaps else "")),
     ]
     columns = [(column.name, 14) for column in report.table.columns]
-    columns += [("What the document says", 60), ("File", 28), ("Place", 18), ("Also said", 36), ("Checks", 36)]
+    columns += [("What the document says", 60), ("File", 28), ("Place", 28), ("Also said", 36), ("Checks", 36)]
     lines = [_line(row, report) for row in report.table.rows]
-    gaps = [
-        [f"{gap.what} {gap.explanation}".strip(), *file] for gap in report.gaps for file in gap.files or [FileGap("")]
-    ]
+    gaps = [[gap.what, *file] for gap in report.gaps for file in gap.files or [FileGap("")]]
+    reasons = [("plain", f"{gap.what} {gap.explanation}") for gap in report.gaps if gap.explanation]
     with Workbook(file, {"in_memory": True}) as book:
         styles = {name: book.add_format(TEXT | style) for name, style in STYLES.items()}
         _fill(book.add_worksheet("Table"), styles, above, columns, lines)
-        gap_columns = [("What was not read", 70), ("File", 45), ("Why, or how much", 50)]
-        _fill(book.add_worksheet("Not read"), styles, [(tone, report.verdict)], gap_columns, gaps)
+        gap_columns = [("What was not read", 45), ("File", 45), ("Why, or how much", 50)]
+        _fill(book.add_worksheet("Not read"), styles, [(tone, report.verdict), *reasons], gap_columns, gaps)
     return file.getvalue()
 
 

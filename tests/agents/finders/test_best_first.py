@@ -102,6 +102,7 @@ def test_a_large_run_learns_what_to_read_stops_when_dry_and_says_what_is_left(st
         assert page.count("went unread") == 1
         assert "Keep reading" in page
         assert "Finds against statements read" in page
+        assert f">{150 - left} read</text>" in page
     assert "Below 0.45 the list is incomplete" in page
     rows, _ = exported(client, run, threshold=0)
     assert (rows[-1]["Does it swim?"], rows[-1]["finder"], len(rows)) == ("", "", 150 - left)

@@ -117,7 +117,7 @@ def test_a_report_names_each_file_that_was_not_read_and_why(agent, folder, decis
 def test_a_run_that_stopped_when_its_finds_dried_up_never_looks_complete(start, client):
     run = carried_out(start())
     left = run.statements.filter(probability=None)
-    in_one_file = f"{left.filter(file__name='0.txt').count()} of 50 sentences"
+    in_one_file = f"{left.filter(file__name='0.txt').count()} of 50 not read"
     for text in of_run(client, run):
         assert f"{PARTIAL} {left.count()} of 150 sentences were not read." in text
         assert "but that is an estimate" in text
