@@ -20,6 +20,7 @@ from agents.named.examples import api as examples
 from agents.named.measuring import api as measuring
 from agents.review import api as review
 from agents.review.lessons import api as lessons
+from agents.thinkers import api as thinkers
 from agents.web import once
 from agents.web.api import TokenAuth
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
@@ -46,7 +47,10 @@ api = Api(
     docs_decorator=signed_in_or_with_token,
     urls_namespace="api",
 )
-for routes in (configuration, ledger, finders, conversations, named, outcomes, examples, measuring, review, lessons):
+for routes in (
+    *(configuration, ledger, finders, thinkers, conversations),
+    *(named, outcomes, examples, measuring, review, lessons),
+):
     api.add_router("", routes.router)
 
 

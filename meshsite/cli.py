@@ -18,12 +18,12 @@ from meshsite.postgres.database import database_ready, migration_lock, private_c
 from meshsite.processes.lifeline import follow_parent
 
 OWN_COMMANDS = {
-    "Use": ["serve", "find", "statements"],
+    "Use": ["serve", "find", "run", "statements"],
     "Measure": ["evaluate", "accuracy"],
     "Administer": ["link", "token", "backup", "restore", "reseal"],
     "Run one part of an installation": ["web", "worker", "modelserver"],
 }
-# `serve` and `restore` are here because they check their arguments first, and then ready the database themselves.
+# `serve`, `run` and `restore` are here because they check their arguments first, and then ready it themselves.
 WITHOUT_DATABASE = {
     "check",
     "collectstatic",
@@ -33,6 +33,7 @@ WITHOUT_DATABASE = {
     "makemessages",
     "sendtestemail",
     "restore",
+    "run",
     "serve",
     "startapp",
     "startproject",

@@ -19,6 +19,8 @@ SECRET_KEY_FALLBACKS = os.environ.get("MESHSITE_OLD_SECRET_KEYS", "").split()
 BUILTIN_MODEL = os.environ.get("MESHSITE_MODEL") or "google/flan-t5-large"
 PASSES_PER_CALL = passes_per_call(os.environ.get("MESHSITE_PASSES_PER_CALL") or "12")
 SERVER_FOLDERS = [Path(folder) for folder in os.environ.get("MESHSITE_FOLDERS", "").split(os.pathsep) if folder]
+# The thinkers that come with Meshsite, written as entry points are.
+SHIPPED_THINKERS: dict[str, str] = {}
 
 # The address that people type, when it is not this machine's loopback.
 PUBLIC_URL = os.environ.get("MESHSITE_URL", "").rstrip("/")
@@ -44,6 +46,7 @@ INSTALLED_APPS = [
     "meshsite",
     "agents",
     "agents.finders",
+    "agents.thinkers",
     "agents.conversations",
     "agents.named",
     "agents.review",

@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("agents.configuration.urls")),
     path("", include("agents.runs.urls")),
     path("", include("agents.finders.urls")),
+    path("", include("agents.thinkers.urls")),
     path("", include("agents.conversations.urls")),
     path("", include("agents.named.urls")),
     path("", include("agents.review.urls")),

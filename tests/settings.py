@@ -12,4 +12,5 @@ from decisions.sources import HOSTED_SOURCES  # noqa: E402
 from meshsite.settings import *  # noqa: E402, F403
 
 globals().update({f"{source.name}_URL": f"http://127.0.0.1:9/{source}" for source in HOSTED_SOURCES})
+SHIPPED_THINKERS = SHIPPED_THINKERS | {"inbox": "tests.support.inbox:thinker"}  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

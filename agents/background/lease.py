@@ -29,6 +29,10 @@ class Superseded(Exception):
     """The work was ended, cancelled, deleted or taken over, so this process may write no more to it."""
 
 
+class CannotGoOn(Exception):
+    """Fails the work, for a reason that its operator can mend. The message is shown to them."""
+
+
 class Lease(Generic[Row]):
     """One process's right to write to a piece of work. It lasts until someone raises the row's epoch."""
 
@@ -144,6 +148,8 @@ async def _work_until_ended(lease: Lease[Row], work: Callable[[Lease[Row]], Awai
             raise
         except DATABASE_AWAY:
             pass
+        except CannotGoOn as error:
+            return await in_db_thread(lease.fail)(str(error))
         except DecisionError as error:
             if not is_our_interruption(error):
                 return await in_db_thread(lease.fail)(lease.row.CALL_FAILED.format(error=error))

@@ -116,8 +116,12 @@ class Resumable(Leased):
     @transaction.atomic
     def resume(self) -> None:
         """Queues failed or cancelled work to go on from where it stopped. Raises WrongStatus for any other."""
-        self._move_to(self.Status.QUEUED, allowed_from=(self.Status.FAILED, self.Status.CANCELLED), verb="resumed")
+        self.reopen()
         self.job.enqueue()
+
+    def reopen(self) -> None:
+        """Like `resume`, for a caller that will carry the work out itself."""
+        self._move_to(self.Status.QUEUED, allowed_from=(self.Status.FAILED, self.Status.CANCELLED), verb="resumed")
 
     @transaction.atomic
     def _move_to(self, status: str, *, allowed_from: tuple[str, ...], verb: str) -> None:

@@ -51,7 +51,7 @@ def start(
 def notice_changes() -> None:
     """Copies each run's status to its message. A failed or cancelled run stays watched, since it can be resumed."""
     watched = list(_watched().select_related("conversation__agent"))
-    statuses = dict(Run.objects.filter(pk__in=[message.run_id for message in watched]).values_list("pk", "status"))
+    statuses = dict(Run.objects.filter(pk__in=[one.run_id or 0 for one in watched]).values_list("pk", "status"))
     for message in watched:
         if (status := statuses.get(message.run_id or 0, DELETED)) != message.run_status:
             _notice(message, status)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.forms.models import model_to_dict
 from django.shortcuts import get_object_or_404
-from ninja import File, Form, Router, Schema, Status
+from ninja import File, Form, Query, Router, Schema, Status
 from ninja.errors import HttpError
 from ninja.files import UploadedFile
 from pydantic import Field
@@ -26,6 +26,8 @@ from agents.finders.table import api as table
 from agents.finders.table.api import ColumnIn, ColumnOut
 from agents.finders.table.columns import Column, columns_from
 from agents.models import Agent
+from agents.runs.objects import RunPage, RunQuery, RunSummary, page_of
+from agents.thinkers import api as thinkers
 from agents.web.api import Input, Problem, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
@@ -75,6 +77,8 @@ class RunOptions(Schema):
 
 class RunIn(RunOptions, Input):
     folder: str | None = Field(default=None, description="A folder under MESHSITE_FOLDERS. None means the demo.")
+    thinker: str | None = Field(default=None, description="An installed thinker to run, in place of a finder.")
+    input: str = Field(default="", description="The thinker's input.")
 
 
 class KeepReadingIn(Input):
@@ -92,14 +96,6 @@ class StatementCounts(Schema):
     statements: int
     unjudged: int
     screened: int
-
-
-class UsageOut(Schema):
-    model: str | None
-    seconds: float
-    input_tokens: int | None
-    passes: int | None
-    cost: float | None
 
 
 class Slice(Schema):
@@ -123,25 +119,18 @@ class Quote(Schema):
     further_rows: list[dict[str, Slice | None]] = Field(description="The same for each further thing that it is about.")
 
 
-class RunOut(Schema):
-    id: int
-    status: Literal["queued", "running", "finished", "failed", "cancelled"]
-    ended_by: Literal["finish", "exhausted", "budget", "dried_up", "cancelled", "error"] | None
-    error: str | None
-    agent: str
+class RunOut(RunSummary):
     finder: str | None = Field(description="The finder's slug when the run began.")
     finder_name: str | None = Field(description="Its name then.")
-    objective: str
-    conditions: list[str] = Field(description="As asked. Each quote gives their probabilities in this order.")
-    threshold: float
-    turns: int
     coverage: CoverageOut
     statements: StatementCounts
     floor: float = Field(description="Below this threshold the answer would be incomplete.")
     finds_left: float | None = Field(description="Once the finds have dried up: about how many the unjudged may hold.")
     warnings: list[str]
-    usage: UsageOut
     answer: list[Quote]
+
+
+AnyRunOut = RunOut | thinkers.ThinkerRunOut
 
 
 class DocumentOut(Schema):
@@ -174,10 +163,22 @@ def change_finder(request: TokenRequest, slug: str, body: FinderIn) -> Finder:
         return _save(request, get_object_or_404(Finder.objects.select_for_update(), slug=slug), body)
 
 
-@router.post(RUNS, response={202: RunOut})
+@router.get(RUNS, response=RunPage)
+def list_runs(request: TokenRequest, slug: str, query: Query[RunQuery]) -> dict[str, Any]:
+    """The agent's runs of every kind, newest first, without their answers."""
+    return page_of(agent_for(request.user, slug).runs.all(), query)
+
+
+@router.post(RUNS, response={202: AnyRunOut})
 def start_run(request: TokenRequest, slug: str, body: RunIn | None = None) -> Status[dict[str, Any]]:
-    """Starts a run on the demo, or on a folder under MESHSITE_FOLDERS."""
+    """Starts a finder on the demo or on a folder under MESHSITE_FOLDERS, or else a thinker on its input."""
     agent, options = active_agent_for(request.user, slug), body or RunIn()
+    if options.thinker is not None:
+        if others := options.model_dump(exclude={"thinker", "input"}, exclude_defaults=True):
+            raise invalid(dict.fromkeys(others, "This is for a finder, and cannot go with `thinker`."))
+        return Status(202, thinkers.start(request, agent, options.thinker, options.input).kind.as_object())
+    if options.input:
+        raise invalid({"input": "This is for a thinker. Name one with `thinker`."})
     path = options.folder
     return _start(
         request, agent, options, "folder", lambda: folders.server_folder(path) if path else folders.demo_folder()
@@ -193,9 +194,9 @@ def start_run_on_zip(
     return _start(request, agent, options, "file", lambda: folders.zip_folder(PurePath(file.name or "").stem, file))
 
 
-@router.get(f"{RUNS}/{{run_id}}", response=RunOut)
+@router.get(f"{RUNS}/{{run_id}}", response=AnyRunOut)
 def get_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return run_object(_run(agent_for(request.user, slug), run_id))
+    return _run(agent_for(request.user, slug), run_id).kind.as_object()
 
 
 @router.delete(f"{RUNS}/{{run_id}}", response={204: None, 409: Problem})
@@ -206,14 +207,14 @@ def delete_run(request: TokenRequest, slug: str, run_id: int) -> Status[None]:
     return Status(204, None)
 
 
-@router.post(f"{RUNS}/{{run_id}}/cancel", response={200: RunOut, 409: Problem})
+@router.post(f"{RUNS}/{{run_id}}/cancel", response={200: AnyRunOut, 409: Problem})
 def cancel_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return run_object(_act(_run(agent_for(request.user, slug, Need.OPERATE), run_id), Run.cancel))
+    return _act(_run(agent_for(request.user, slug, Need.OPERATE), run_id), Run.cancel).kind.as_object()
 
 
-@router.post(f"{RUNS}/{{run_id}}/resume", response={200: RunOut, 409: Problem})
+@router.post(f"{RUNS}/{{run_id}}/resume", response={200: AnyRunOut, 409: Problem})
 def resume_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return run_object(_act(_run(active_agent_for(request.user, slug), run_id), Run.resume))
+    return _act(_run(active_agent_for(request.user, slug), run_id), Run.resume).kind.as_object()
 
 
 @router.post(f"{RUNS}/{{run_id}}/keep-reading", response={200: RunOut, 409: Problem})

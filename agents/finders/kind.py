@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from typing import Any
 
 from django.db import connection
 from django.db.models import Count
@@ -17,6 +18,7 @@ from agents.finders.reading_process import ReadingProcess
 from agents.finders.table import filling
 from agents.finders.table.columns import columns_from
 from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
+from agents.runs import judged
 from agents.runs.kinds import RunKind
 from agents.runs.page import render_part
 from agents.runs.records import MoveRecord
@@ -24,8 +26,7 @@ from agents.thinker.artifacts import AnyArtifact, Value
 from agents.thinker.asks import FollowUp
 from agents.thinker.history import History, Judgement, Move
 from agents.thinker.offers import Candidates, Tools
-from decisions.models import Verdict
-from decisions.questions import YES, Answers
+from decisions.questions import Answers
 
 BATCH = 2000
 ANSWERS_ON_THE_PAGE = 100
@@ -40,6 +41,17 @@ class FinderRun(RunKind[Run]):
     purpose = "finder"
     title = "A finder"
     template = "finders/run.html"
+
+    @property
+    def name(self) -> str:
+        return self.run.finder_name
+
+    @property
+    def ran_on(self) -> str:
+        return self.run.folder_name
+
+    def as_object(self) -> dict[str, Any]:
+        return results.run_object(self.run)
 
     def tools(self) -> Tools:
         first_turn = self.run.turns.values_list("record", flat=True).first()
@@ -69,7 +81,7 @@ class FinderRun(RunKind[Run]):
             )
             # A turn that was cut short must be planned as it was before, so its judgements are left out.
             if row.judged_turn and row.judged_turn <= history.turns:
-                history.judgements[str(row)] = Judgement(tuple(row.conditions), row.screened, row.taught)
+                history.judgements[str(row)] = row.judgement
 
         def made_from(source: Value) -> Sequence[Value]:
             if isinstance(source, Folder):
@@ -103,34 +115,7 @@ class FinderRun(RunKind[Run]):
             file.save(update_fields=["state", "refusal", "opened_turn", "split_turn", "revision"])
 
     def save_judgements(self, judgements: Mapping[int, Judgement], *, turn: int, call_id: int) -> None:
-        run = self.run
-        statements = list(run.statements.filter(number__in=judgements))
-        for statement in statements:
-            judgement = judgements[statement.number]
-            accepted = judgement.probability >= run.threshold
-            if accepted or (statement.probability is not None and statement.probability >= run.threshold):
-                run.answer_revision = run.revision
-            statement.probability, statement.screened = judgement.probability, judgement.screened
-            statement.conditions, statement.taught = list(judgement.conditions), judgement.taught
-            statement.judged_turn = statement.judged_turn or turn
-            statement.verdict = Verdict(
-                call_id=call_id,
-                question=str(statement),
-                choice=YES,
-                probability=judgement.probability,
-                threshold=run.threshold,
-                accepted=accepted,
-                screened=judgement.screened,
-                followed="put in the answer" if accepted else "left out",
-            )
-        Verdict.objects.bulk_create(statement.verdict for statement in statements if statement.verdict)
-        # An upsert, because bulk_update builds a CASE for every row and column.
-        RunStatement.objects.bulk_create(
-            statements,
-            update_conflicts=True,
-            unique_fields=["id"],
-            update_fields=["probability", "conditions", "taught", "screened", "judged_turn", "verdict"],
-        )
+        judged.save(self.run, self.run.statements.filter(number__in=judgements), judgements, turn=turn, call_id=call_id)
 
     def follow_ups(self, found: Sequence[AnyArtifact], answers: Answers) -> list[FollowUp]:
         return filling.follow_ups(found, columns_from(self.run.columns))

@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 from agents.finders.artifacts import STATEMENT
 from agents.finders.models import Run, RunFile, RunStatement
 from agents.finders.table.columns import columns_from
+from agents.runs.objects import summary_of
 
 
 def answer_of(run: Run, threshold: float | None = None, *, by_document: bool = False) -> QuerySet[RunStatement]:
@@ -73,18 +74,9 @@ def file_warnings(run: Run) -> list[str]:
 def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[str, Any]:
     """Returns the run as the API and `meshsite find --json` give it, with its own answer unless given another."""
     coverage, keys = coverage_of(run), [column.key for column in columns_from(run.columns)]
-    return {
-        "id": run.pk,
-        "status": run.status,
-        "ended_by": run.ended_by or None,
-        "error": run.error or None,
-        "agent": run.agent.slug,
+    return summary_of(run) | {
         "finder": run.finder_slug or None,
         "finder_name": run.finder_name or None,
-        "objective": run.objective,
-        "conditions": list(run.goal.asked_conditions),
-        "threshold": run.threshold,
-        "turns": run.turn_count,
         "coverage": {name: coverage[name] for name in ("files", "read", "refused", "unopened")},
         "statements": statement_counts(run),
         "floor": floor_of(run),
@@ -92,13 +84,6 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
         if run.ended_by == Run.EndedBy.DRIED_UP and run.finds_left is not None
         else None,
         "warnings": warnings_of(run),
-        "usage": {
-            "model": run.served_model or None,
-            "seconds": round(run.seconds, 2),
-            "input_tokens": run.input_tokens,
-            "passes": run.passes if run.builtin else None,
-            "cost": None if run.cost is None else float(run.cost),
-        },
         "answer": [_quoted(statement, keys) for statement in (answer_of(run) if answer is None else answer)],
     }
 

@@ -14,7 +14,8 @@ from agents.finders.models import Blob, Finder, Run, RunFile
 from agents.finders.teaching import lesson_of
 from agents.live import announce
 from agents.models import Agent, Event
-from agents.runs.models import FLOOR_SHARE, reads_best_first
+from agents.runs.models import reads_best_first
+from agents.thinker.goal import floor_for
 from decisions.maintenance import remove_bodies_of
 
 # Storing shares this lock and clearing takes it alone, so that no blob is cleared just as a new run comes to use it.
@@ -54,7 +55,7 @@ def create_run(
     )
     run.topic = run.topic if screen else ""
     run.finish_threshold = run.finish_threshold if finish_threshold is None else finish_threshold
-    run.floor = round(FLOOR_SHARE * run.threshold, 2)
+    run.floor = floor_for(run.threshold)
     run.best_first = reads_best_first(screen=screen, finish_threshold=run.finish_threshold)
     run.seconds_left = estimates.estimate(folder, run.goal, best_first=run.best_first).seconds
     run.save()

@@ -126,7 +126,7 @@ def reported(subject: Subject, agents: QuerySet[Agent], model: str) -> Evidence:
 
 
 def _why_left_out(label: Label, subject: Subject, *, repeated: bool) -> str:
-    reworded = "on another wording" if subject.wordings else "from before the finder's conditions changed"
+    reworded = "on another wording" if subject.wordings else f"from before the {subject.badge}'s conditions changed"
     reasons = {
         "marked “cannot tell” or withdrawn": label.option == CANNOT_TELL,
         "screened": label.verdict.screened,

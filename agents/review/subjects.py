@@ -17,12 +17,13 @@ from agents.models import Agent
 from agents.named.reviewing import NamedDecisions
 from agents.review.copies import asked_in, read_request
 from agents.subjects import Card, DecisionKind, Subject, Teachable
+from agents.thinkers.reviewing import ThinkerDecisions
 from decisions.ledger import recorded_answers
 from decisions.models import Call, CallBody, Verdict
 from decisions.names import Names
 from decisions.questions import Asked
 
-KINDS = [NamedDecisions(), FinderDecisions(), ConversationDecisions()]
+KINDS = [NamedDecisions(), FinderDecisions(), ThinkerDecisions(), ConversationDecisions()]
 
 
 def all_subjects() -> dict[str, Subject]:

@@ -17,15 +17,31 @@ Row = TypeVar("Row")
 class RunKind(ABC, Generic[Row]):
     """Wraps one run's row; `run.kind` gives it. The methods that save are called in the turn's transaction."""
 
-    answer_type: ClassVar[ArtifactType]
+    answer_type: ArtifactType
     # The purpose of its calls on the ledger, and what an error calls it, such as "A finder".
     purpose: ClassVar[str]
     title: ClassVar[str]
     # It extends runs/run.html.
     template: ClassVar[str]
+    # Its own words for some of the ways in which a run can end.
+    endings: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, run: Row) -> None:
         self.run = run
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What people called the search when the run began. It may be blank."""
+
+    @property
+    @abstractmethod
+    def ran_on(self) -> str:
+        """What the run was given, in a few words."""
+
+    @abstractmethod
+    def as_object(self) -> dict[str, Any]:
+        """Returns the run as the API gives it: `agents.runs.objects.RunSummary`, its answer, and whatever else."""
 
     @abstractmethod
     def tools(self) -> Tools:
@@ -63,8 +79,8 @@ class RunKind(ABC, Generic[Row]):
         """Guesses how many artifacts the whole run will judge. It may not use the database."""
 
     @abstractmethod
-    def seconds_left(self, judged: int, expected: float) -> float:
-        """Guesses how much longer the run will take."""
+    def seconds_left(self, judged: int, expected: float) -> float | None:
+        """Guesses how much longer the run will take, if it can."""
 
     @abstractmethod
     def name_inputs(self, moves: Sequence[MoveRecord]) -> str:

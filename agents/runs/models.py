@@ -1,5 +1,6 @@
 """A run, its turns and its audience links. Their tables belong to the app `finders`, whose migrations made them."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,22 +21,16 @@ from agents.live import announce
 from agents.models import Agent
 from agents.runs.kinds import KINDS, RunKind
 from agents.thinker.artifacts import ArtifactType
-from agents.thinker.goal import Goal
+from agents.thinker.goal import MAX_CONDITIONS, MAX_QUESTION_TOKENS, MAX_TURN_BUDGET, Goal
 from decisions.askers import Cause
 from decisions.models import Call
 
-MAX_CONDITIONS = 8
-MAX_TURN_BUDGET = 1_000
-# With a statement of the greatest length, a question of this many tokens still fits the built-in model.
-MAX_QUESTION_TOKENS = 80
 MAX_QUESTION_CHARACTERS = 500
 
 # For an objective that is its own only condition; docs/figures.md has the measurement.
 DEFAULT_THRESHOLD = 0.7
 DEFAULT_FINISH_THRESHOLD = 0.9
 
-# A new run's floor, as a share of its threshold.
-FLOOR_SHARE = 0.75
 EVERYTHING = 2**31 - 1
 
 FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]
@@ -99,12 +94,18 @@ class Run(Search, Resumable):
         EXHAUSTED = "exhausted", "Every file was read or refused."
         BUDGET = "budget", "The turn budget ran out."
         DRIED_UP = "dried_up", "It stopped when the finds dried up."
+        FOUND = "found", "It stopped at its first good answer."
         CANCELLED = "cancelled", "It was cancelled."
         ERROR = "error", "An error stopped it."
 
     INTERRUPTED_TOO_OFTEN = "The same turn was interrupted {times} times. The server's log may say why."
 
     agent = models.ForeignKey(Agent, on_delete=models.PROTECT, related_name="runs")
+    kind_name = models.CharField(default="finder")
+    thinker = models.JSONField(null=True, blank=True, help_text="What pages need to know of an author's thinker.")
+    input = models.TextField(blank=True, default="", help_text="The text that a thinker was started with.")
+    source_file = models.TextField(blank=True, default="", help_text="The file with its code, which no worker has.")
+    stop_at_first = models.BooleanField(default=False)
     finder = models.ForeignKey("finders.Finder", null=True, blank=True, on_delete=models.SET_NULL, related_name="runs")
     finder_name = models.CharField(blank=True, help_text="As it was when the run began.")
     finder_slug = models.CharField(blank=True, help_text="As it was when the run began.")
@@ -150,18 +151,24 @@ class Run(Search, Resumable):
         return reverse("run", args=[self.pk])
 
     @property
+    def playing_url(self) -> str:
+        """The address that plays the run from its start, since a quick run can end before its page loads."""
+        return f"{self.get_absolute_url()}#play"
+
+    @property
     def title(self) -> str:
-        """The name that its finder had when the run began or, with no saved finder, its objective."""
-        return self.finder_name or self.objective
+        """The name that its finder or thinker had when the run began or, with none, its objective."""
+        return self.kind.name or self.objective
 
     @property
     def kind(self) -> RunKind["Run"]:
-        """The run's tools and storage. Every stored run is a finder's."""
-        return KINDS["finder"](self)
+        """The run's tools and storage."""
+        return KINDS[self.kind_name](self)
 
     @property
     def goal(self) -> Goal:
-        return replace(self.goal_for(self.kind.answer_type), floor=self.floor, lesson=self.lesson)
+        goal = self.goal_for(self.kind.answer_type)
+        return replace(goal, floor=self.floor, lesson=self.lesson, stop_at_first=self.stop_at_first)
 
     @property
     def cause(self) -> Cause:
@@ -177,8 +184,32 @@ class Run(Search, Resumable):
 
     @classmethod
     def abandoned(cls) -> models.QuerySet[Self]:
-        """Leaves out a run that has just been made, since a terminal may be about to carry it out itself."""
-        return cls.available().exclude(epoch=0, created_at__gte=Now() - SILENCE_MEANS_GONE)
+        """Leaves out a run whose code is in a file, and one so new that a terminal may be about to carry it out."""
+        return cls.available().filter(source_file="").exclude(epoch=0, created_at__gte=Now() - SILENCE_MEANS_GONE)
+
+    @property
+    def resume_command(self) -> str:
+        """The command that goes on with a run whose code is in a file. It is blank for any other."""
+        return self.source_file and shlex.join(["meshsite", "run", self.source_file, "--resume", str(self.pk)])
+
+    @property
+    def lost_its_terminal(self) -> bool:
+        """Whether it is unfinished, its code is in a file, and no process has been carrying it out lately."""
+        last_seen = self.held_at or self.created_at
+        return bool(self.source_file) and self.active and last_seen < timezone.now() - SILENCE_MEANS_GONE
+
+    @property
+    def ending(self) -> str:
+        """Why it ended, as a sentence. It is blank until then."""
+        return self.ending_in_words(self.ended_by)
+
+    def ending_in_words(self, ending: str) -> str:
+        return ending and self.kind.endings.get(ending, self.EndedBy(ending).label)
+
+    def resume(self) -> None:
+        if self.source_file and self.status in (self.Status.FAILED, self.Status.CANCELLED):
+            raise WrongStatus(f"No worker has this run's code. Go on with it in a terminal: {self.resume_command}")
+        super().resume()
 
     @contextmanager
     def changing(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from agents.runs.models import Run, Turn
+from agents.runs.models import Turn
 from agents.runs.records import ChoiceRecord, FollowUpRecord, Line, TurnRecord
 from agents.thinker.goal import Goal
 from agents.thinker.thinker import FINISH
@@ -71,7 +71,7 @@ def panels_context(turn: Turn) -> dict[str, Any]:
         "followed_up": _followed_up(record.get("follow_ups", [])),
         "moves": moves[:MOVES_SHOWN],
         "more_moves": moves[MOVES_SHOWN:],
-        "ending": Run.EndedBy(ending).label if (ending := record.get("ending")) else "",
+        "ending": run.ending_in_words(record.get("ending") or ""),
     }
 
 

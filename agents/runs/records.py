@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict
 from agents.thinker.asks import FollowUp
 from agents.thinker.goal import Goal
 from agents.thinker.history import History, Judgement, Move, Round
+from agents.thinker.state import nothing_from
 from agents.thinker.thinker import NEXT, DecisionThinker, Plan, TurnOutcome
 from decisions.questions import Answers, Choice
 
@@ -73,6 +74,9 @@ class MoveRecord(TypedDict):
     produced: int
     summary: str
     samples: list[tuple[str, str]]
+    # How many it produced of each type, by the type's prefix, and how many more values the run already had.
+    made: NotRequired[dict[str, int]]
+    repeated: NotRequired[int]
 
 
 class TurnRecord(TypedDict):
@@ -188,12 +192,15 @@ def _choices(plan: Plan) -> list[ChoiceRecord]:
 
 def _move(move: Move, *, alone: bool) -> MoveRecord:
     samples = move.produced[:SAMPLES_KEPT] if alone else ()
+    made = {kind: len(artifacts) for kind, artifacts in move.produced_by_type.items()}
     return {
         "tool": move.tool,
         "input": move.input.id,
         "label": move.input.value.label,
         "refusal": move.refusal,
         "produced": len(move.produced),
-        "summary": move.produced[0].value.type.count(len(move.produced)) if move.produced else "nothing",
+        "summary": ", ".join(kind.count(number) for kind, number in made.items()) or nothing_from(move),
         "samples": [(artifact.id, artifact.value.digest) for artifact in samples],
+        "made": {kind.prefix: number for kind, number in made.items()},
+        "repeated": move.repeated,
     }

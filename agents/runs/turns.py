@@ -146,6 +146,8 @@ class TurnTaker:
             while further := self._thinker.further_asks(limits):
                 turn.record["planned_calls"] += len(further)
                 yield from further
+            if self._thinker.has_its_answer:
+                break
         while follow_ups := self._unanswered_follow_ups(turn):
             turn.follow_ups = {name: follow_up for follow_up in follow_ups for name in follow_up.ask.questions}
             further = pack((one.ask for one in follow_ups), shared=self._thinker.objective, limits=limits)

@@ -1,7 +1,4 @@
-from collections.abc import Callable
-
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_safe
 
@@ -10,7 +7,7 @@ from agents.runs import views
 from agents.runs.page import RunAccessFeed, RunFeed
 
 
-def shared_page(tail: str, view: Callable[..., HttpResponse], suffix: str = "") -> list[URLPattern]:
+def shared_page(tail: str, view: views.View, suffix: str = "") -> list[URLPattern]:
     """Routes a page twice: under the run for people with a role, and under an audience link for anyone."""
     return [
         path(f"runs/<int:run_id>/{tail}", view, name=f"run{suffix}"),

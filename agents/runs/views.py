@@ -5,18 +5,37 @@ from functools import partial
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.db.models import Q
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.access import Need, SignedInRequest, active_agent_for
 from agents.background.models import WrongStatus
+from agents.models.credentials import digest_of
 from agents.runs.forms import LinkForm
 from agents.runs.models import AudienceLink, Run
 from agents.runs.page import page_context, render_panels, steps_of
 from agents.runs.viewers import make_link, revoke_link, run_for, viewer_of
 from decisions.routing import builtin_status
+
+View = Callable[..., HttpResponseBase]
+
+
+def by_kind(**views: View) -> View:
+    """Returns a view of a run that calls the one named after the run's kind. For any other kind it gives 404."""
+
+    def view(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        secret = arguments.get("secret")
+        runs = Run.objects.filter(Q(links__digest=digest_of(secret)) if secret else Q(pk=arguments["run_id"]))
+        # Where there is no such run, any of the views says so in its own way.
+        kind = runs.values_list("kind_name", flat=True).first() or next(iter(views))
+        if kind not in views:
+            raise Http404
+        return views[kind](request, **arguments)
+
+    return view
 
 
 @require_safe

@@ -1,9 +1,9 @@
 """Artifacts: the data that a run's tools take and give. The model sees one line about each and can only pick it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,16 @@ class ArtifactType:
     unit: str = ""
 
     def count(self, number: int) -> str:
-        return f"{number:,} {self.noun if number == 1 else self.plural}"
+        return f"{number:,} {self.one if number == 1 else self.many}"
+
+    @property
+    def one(self) -> str:
+        """Its noun as people read it, such as "help page" for `help_page`."""
+        return self.noun.replace("_", " ")
+
+    @property
+    def many(self) -> str:
+        return self.plural.replace("_", " ")
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class Context:
 class Value(ABC):
     """What a tool takes or gives. Subclasses are frozen dataclasses."""
 
-    type: ClassVar[ArtifactType]
+    type: ArtifactType
 
     @property
     @abstractmethod
@@ -44,6 +53,11 @@ class Value(ABC):
     def label(self) -> str:
         """What a person would call it."""
         return self.digest
+
+    @property
+    def identity(self) -> Hashable | None:
+        """Values of one type with the same identity are one artifact. With none, each is an artifact of its own."""
+        return None
 
     @property
     def size(self) -> int:

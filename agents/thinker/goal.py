@@ -16,6 +16,17 @@ REQUEST_TO_FIND = re.compile(
 # What a condition may name in backticks to read an artifact's surroundings. `judging` says how each is weighed.
 CONTEXT, OUTCOME = "context", "outcome"
 
+MAX_CONDITIONS = 8
+MAX_TURN_BUDGET = 1_000
+# With an artifact of the greatest length, a question of this many tokens still fits the built-in model.
+MAX_QUESTION_TOKENS = 80
+# A new run's floor, as a share of its threshold.
+FLOOR_SHARE = 0.75
+
+
+def floor_for(threshold: float) -> float:
+    return round(FLOOR_SHARE * threshold, 2)
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -25,6 +36,8 @@ class Goal:
 
     `builtin` says that it is put to the built-in model. That is asked one question at a time, and no more once the
     product is under `floor`.
+
+    With `stop_at_first`, the run follows one artifact a turn, and ends as soon as one belongs in the answer.
     """
 
     objective: str
@@ -38,11 +51,13 @@ class Goal:
     # The digest of a lesson on what belongs, which only the built-in model can use.
     lesson: str = ""
     builtin: bool = False
+    stop_at_first: bool = False
 
     @property
     def conditions_in_words(self) -> list[str]:
         """The conditions as people read them. They head an export's columns, which must outlast a change of view."""
-        words = {CONTEXT: self.answer_type.noun, OUTCOME: "passage"}
+        kind = self.answer_type
+        words = {kind.noun: kind.one, CONTEXT: kind.one, OUTCOME: "passage"}
         return [
             BACKTICKED.sub(lambda name: f"the {words.get(name[1], name[1])}", condition)
             for condition in self.asked_conditions

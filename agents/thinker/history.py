@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from agents.thinker.artifacts import AnyArtifact, Artifact, ArtifactType, Value
@@ -17,6 +17,15 @@ class Move:
     input: AnyArtifact
     produced: tuple[AnyArtifact, ...] = ()
     refusal: str = ""
+    # How many more values it gave, which the run already had.
+    repeated: int = 0
+
+    @property
+    def produced_by_type(self) -> dict[ArtifactType, list[AnyArtifact]]:
+        by_type = defaultdict(list)
+        for artifact in self.produced:
+            by_type[artifact.value.type].append(artifact)
+        return by_type
 
 
 @dataclass(frozen=True)
@@ -49,19 +58,31 @@ class Round:
 
 
 class History:
-    def __init__(self, start: Value) -> None:
+    def __init__(self, start: Value, types: Iterable[ArtifactType] = ()) -> None:
+        """`types` fixes the order in which the state lists them, whichever is made first."""
         self.turns = 0
         self.moves: list[Move] = []
         self.judgements: dict[str, Judgement] = {}
         self.rounds: list[Round] = []
-        self.artifacts: dict[ArtifactType, list[AnyArtifact]] = defaultdict(list)
+        self.artifacts: dict[ArtifactType, list[AnyArtifact]] = defaultdict(list, {kind: [] for kind in types})
         self.sizes = Counter[ArtifactType]()
         self._done: set[tuple[str, str]] = set()
+        self._known: set[tuple[ArtifactType, Hashable]] = set()
         self._keep([Artifact(1, start)])
 
     def numbered(self, values: Iterable[Value], of: ArtifactType) -> tuple[AnyArtifact, ...]:
         """Makes artifacts of new values, with the next free numbers of their type. `add` is what keeps them."""
         return tuple(Artifact(number, value) for number, value in enumerate(values, len(self.artifacts[of]) + 1))
+
+    def new_artifacts(self, values: Iterable[Value]) -> tuple[AnyArtifact, ...]:
+        """Like `numbered`, for values of any types. It leaves out each value that is equal to an earlier one."""
+        by_type, seen = defaultdict(list), set()
+        for value in values:
+            key = value.type, value.identity
+            if value.identity is None or not (key in self._known or key in seen):
+                by_type[value.type].append(value)
+                seen.add(key)
+        return tuple(artifact for kind, new in by_type.items() for artifact in self.numbered(new, kind))
 
     def add(self, move: Move) -> None:
         self.moves.append(move)
@@ -75,3 +96,4 @@ class History:
         for artifact in artifacts:
             self.artifacts[artifact.value.type].append(artifact)
             self.sizes[artifact.value.type] += artifact.value.size
+            self._known.add((artifact.value.type, artifact.value.identity))

@@ -109,4 +109,11 @@ def _windows(candidates: list[AnyArtifact], most: int) -> tuple[tuple[AnyArtifac
 
 
 def _moves_from(tool: Tool[Any], tools: Tools) -> int:
-    return 1 + max((_moves_from(later, tools) for later in tools if later.takes == tool.gives), default=0)
+    """Counts the tools that an input of this one can lead through. Each counts once, since they may form a circle."""
+    reached, moves = {tool.name}, 0
+    layer = [tool]
+    while layer:
+        later = [one for one in tools if any(earlier.may_give(one.takes) for earlier in layer)]
+        layer, moves = [one for one in later if one.name not in reached], moves + 1
+        reached |= {one.name for one in layer}
+    return moves

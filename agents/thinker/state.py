@@ -52,10 +52,10 @@ def progress_line(history: History, candidates: Candidates, goal: Goal) -> str:
     # Tools come in the order of their work, so this is the kind that is nearest to giving an answer.
     kind, count = list(waiting.items())[-1]
     most = count > 1 and 2 * count > len(history.artifacts[kind])
-    how_many = f"Most {kind.plural} are" if most else f"Some {kind.plural} are" if count > 1 else f"One {kind.noun} is"
+    how_many = f"Most {kind.many} are" if most else f"Some {kind.many} are" if count > 1 else f"One {kind.one} is"
     line = f"{how_many} {kind.while_waiting}."
     # Finding nothing lately is a reason to finish only once most of the work is done, and none of it is left half done.
-    half_done = any(tool.gives == goal.answer_type for tool in candidates)
+    half_done = any(tool.may_give(goal.answer_type) for tool in candidates)
     if most or half_done or not _has_stopped_finding(history, goal):
         return line
     return f"{line} The search has stopped finding answers."
@@ -65,8 +65,12 @@ def move_line(move: Move) -> str:
     done = f"{move.turn}. {move.tool} on {move.input.id}"
     if move.refusal:
         return f"{done} was refused: {move.refusal}"
-    ids = [artifact.id for artifact in (*move.produced[:1], *move.produced[1:][-1:])]
-    return f"{done} gave {' to '.join(ids) or 'nothing'}"
+    spans = [" to ".join(one.id for one in (made[0], *made[1:][-1:])) for made in move.produced_by_type.values()]
+    return f"{done} gave {' and '.join(spans) or nothing_from(move)}"
+
+
+def nothing_from(move: Move) -> str:
+    return "nothing new" if move.repeated else "nothing"
 
 
 def _waiting(candidates: Candidates) -> Counter[ArtifactType]:
@@ -83,5 +87,8 @@ def _has_stopped_finding(history: History, goal: Goal) -> bool:
         judgements = (history.judgements.get(artifact.id) for artifact in move.produced)
         return any(judgement and judgement.probability >= goal.threshold for judgement in judgements)
 
-    judged = [move for move in history.moves if move.produced and move.produced[0].id in history.judgements]
+    def was_judged(move: Move) -> bool:
+        return any(made[0].id in history.judgements for made in move.produced_by_type.values())
+
+    judged = list(filter(was_judged, history.moves))
     return any(map(found_in, judged)) and not any(map(found_in, judged[-RECENT_YIELDS:]))

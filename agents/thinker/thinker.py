@@ -29,12 +29,16 @@ FINISH_DESCRIPTION = "Finish the search"
 
 
 class Ending(StrEnum):
-    """Why a run ended: the model chose to finish, nothing was left to do, the turns ran out, or the finds dried up."""
+    """
+    Why a run ended: the model chose to finish, nothing was left to do, the turns ran out, the finds dried up, or it
+    had the one answer that it was after.
+    """
 
     FINISH = "finish"
     EXHAUSTED = "exhausted"
     BUDGET = "budget"
     DRIED_UP = "dried_up"
+    FOUND = "found"
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,8 @@ class DecisionThinker:
         candidates = offers.candidates_of(self.tools, self.history)
         ending = Ending.EXHAUSTED if not candidates else Ending.BUDGET if number >= self.goal.turn_budget else None
         open_to = {} if ending else candidates
-        batch = offers.batch_size(open_to, self.tools, turns_left=self.goal.turn_budget - number)
+        turns_left = self.goal.turn_budget - number
+        batch = 1 if self.goal.stop_at_first else offers.batch_size(open_to, self.tools, turns_left=turns_left)
 
         moves = {tool.name: tool.description for tool in open_to}
         if ending or self._answer_artifacts:
@@ -114,8 +119,10 @@ class DecisionThinker:
 
     def act(self, plan: Plan, answers: Answers) -> TurnOutcome:
         """Ends the turn by running the chosen tool, or by finishing. `answers` covers all of the plan's asks."""
-        move = self._next_move(plan, answers)
         self.history.turns = plan.number
+        if self.has_its_answer:
+            return TurnOutcome(FINISH, ending=Ending.FOUND)
+        move = self._next_move(plan, answers)
         if move == FINISH:
             return TurnOutcome(FINISH, ending=plan.ending or Ending.FINISH)
         if plan.round:
@@ -123,6 +130,12 @@ class DecisionThinker:
             return TurnOutcome(move)
         offer = plan.offers[move]
         return TurnOutcome(move, tuple(self._run(offer.tool, artifact) for artifact in offer.chosen(answers)))
+
+    @property
+    def has_its_answer(self) -> bool:
+        """Whether the run stops at its first good answer, and has one. The turn's other asks need not be sent then."""
+        judgements = self.history.judgements.values()
+        return self.goal.stop_at_first and any(one.probability >= self.goal.threshold for one in judgements)
 
     @property
     def objective(self) -> Ask:
@@ -188,10 +201,13 @@ class DecisionThinker:
     def _run(self, tool: Tool[Any], artifact: AnyArtifact) -> Move:
         try:
             values = tool.run(artifact)
-            size, limit = self.history.sizes[tool.gives] + sum(value.size for value in values), tool.gives.limit
-            if limit is not None and size > limit:
-                raise Refused(f"The run would pass its limit of {limit:,} {tool.gives.unit}.")
-            move = Move(self.history.turns, tool.name, artifact, self.history.numbered(values, tool.gives))
+            produced = self.history.new_artifacts(values)
+            move = Move(self.history.turns, tool.name, artifact, produced, repeated=len(values) - len(produced))
+            for kind in (tool.gives, *tool.also_gives):
+                made = (one.value for one in produced if one.value.type.prefix == kind.prefix)
+                size = self.history.sizes[kind] + sum(value.size for value in made)
+                if kind.limit is not None and size > kind.limit:
+                    raise Refused(f"The run would pass its limit of {kind.limit:,} {kind.unit}.")
         except Refused as refusal:
             move = Move(self.history.turns, tool.name, artifact, refusal=str(refusal))
         self.history.add(move)

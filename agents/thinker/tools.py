@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from agents.thinker.artifacts import Artifact, ArtifactType, Value
 
@@ -14,12 +14,17 @@ class Refused(Exception):
 
 
 class Tool(ABC, Generic[V]):
-    name: ClassVar[str]
+    name: str
     # The tool as an option for the next move, and the question that picks its input.
-    description: ClassVar[str]
-    question: ClassVar[str]
-    takes: ClassVar[ArtifactType]
-    gives: ClassVar[ArtifactType]
+    description: str
+    question: str
+    takes: ArtifactType
+    gives: ArtifactType
+    # Further types that may be among what it gives.
+    also_gives: tuple[ArtifactType, ...] = ()
+
+    def may_give(self, kind: ArtifactType) -> bool:
+        return kind == self.gives or kind in self.also_gives
 
     def accepts(self, value: V) -> bool:
         """Whether an artifact of the right type is offered to this tool at all."""

@@ -1,4 +1,4 @@
-"""What `find` and `evaluate` share: their options, and one run in this process with progress on stderr."""
+"""What `find`, `evaluate` and `run` share: their options, and one run in this process with progress on stderr."""
 
 import asyncio
 import sys
@@ -12,7 +12,6 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError
 
 from agents.background.models import WrongStatus
-from agents.finders.artifacts import STATEMENT
 from agents.finders.folders import FolderError, demo_folder, local_folder
 from agents.finders.models import Finder, Run
 from agents.finders.models.finder import DEFAULT_FINDER
@@ -24,12 +23,13 @@ from agents.web.figures import roughly
 from decisions.database import in_db_thread
 from meshsite.processes.model import builtin_model_running
 
+DEFAULT_AGENT = "price-change-finder"
 POLL_SECONDS = 0.25
 SECONDS_BETWEEN_REMINDERS = 15
 
 
 def add_run_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--agent", default="price-change-finder", metavar="SLUG")
+    parser.add_argument("--agent", default=DEFAULT_AGENT, metavar="SLUG")
     parser.add_argument("--finder", metavar="SLUG", help=f"A saved finder (default: {DEFAULT_FINDER}).")
     parser.add_argument("--objective", metavar="TEXT", help="What to look for, in place of a saved finder.")
     parser.add_argument("--threshold", type=float, metavar="P", help="The probability that a statement must reach.")
@@ -40,18 +40,26 @@ def add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="Print JSON.")
 
 
+def agent_named(slug: str) -> Agent:
+    if agent := Agent.objects.filter(slug=slug, archived=False).first():
+        return agent
+    raise CommandError(f"There is no agent {slug!r}, or it is archived.")
+
+
 def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
-    """Carries out a run in this process, and returns it once it has ended. Ctrl-C cancels it."""
-    agent = Agent.objects.filter(slug=options["agent"], archived=False).first()
-    if agent is None:
-        raise CommandError(f"There is no agent {options['agent']!r}, or it is archived.")
-    finder = _finder(options)
+    """Carries out a finder's run in this process, and returns it once it has ended."""
+    agent, finder = agent_named(options["agent"]), _finder(options)
     try:
         files = local_folder(folder.expanduser()) if folder else demo_folder()
     except FolderError as error:
         raise CommandError(str(error)) from None
     run = create_run(agent=agent, finder=finder, folder=files, pdf=options["pdf"], screen=options["screen"])
     say(f"Run {run.pk}: {len(files.entries):,} files, {roughly(run.seconds_left)} at a guess.")
+    return carry_out_here(run)
+
+
+def carry_out_here(run: Run) -> Run:
+    """Carries out a run in this process, and reads it afresh once it has ended. Ctrl-C cancels it."""
     try:
         with builtin_model_running():
             asyncio.run(_carry_out_with_progress(run))
@@ -104,7 +112,8 @@ async def _carry_out_with_progress(run: Run) -> None:
         last_reported = await in_db_thread(_report_turns)(run, after=last_reported)
         if run.status == Run.Status.RUNNING and time.monotonic() > reminded + SECONDS_BETWEEN_REMINDERS:
             reminded = time.monotonic()
-            say(f"Turn {run.turn_count}: {roughly(run.seconds_left)} left.")
+            left = "still at work" if run.seconds_left is None else f"{roughly(run.seconds_left)} left"
+            say(f"Turn {run.turn_count}: {left}.")
     await work
 
 
@@ -114,6 +123,6 @@ def _report_turns(run: Run, *, after: int) -> int:
     for turn in run.turns.filter(done=True, number__gt=after):
         step, after = step_of(turn), turn.number
         if found := turn.record["accepted"]:
-            say(f"Found {STATEMENT.count(found)}.")
+            say(f"Found {run.kind.answer_type.count(found)}.")
         say(f"{turn.number}. {step.verb} {step.subject}")
     return after

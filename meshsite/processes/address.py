@@ -5,9 +5,14 @@ import socket
 from argparse import ArgumentParser
 from dataclasses import dataclass
 
-from meshsite.home import InstallationError
+from django.conf import settings
+
+from meshsite.home import InstallationError, home, is_locked
 
 LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+USUAL_URL = "http://127.0.0.1:8000"
+# In the home. `serve` holds it locked, and writes its address in it.
+SERVE_LOCK = "serve.lock"
 
 
 @dataclass(frozen=True)
@@ -47,3 +52,9 @@ class Address:
     def url(self) -> str:
         host = f"[{self.local_host}]" if ":" in self.host else self.local_host
         return f"http://{host}:{self.port}"
+
+
+def served_url() -> str:
+    """Returns the address that people type: the public one, or that of this home's `serve`. It is blank if neither."""
+    lock = home() / SERVE_LOCK
+    return str(settings.PUBLIC_URL) or (lock.read_text() if lock.exists() and is_locked(lock) else "")

@@ -7,7 +7,6 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from agents.conversations.models import Kind, Message
 from agents.finders.models import Run, Turn
-from agents.finders.results import run_object
 from decisions.models import Call, CallBody, Outcome, Verdict
 
 
@@ -64,7 +63,7 @@ def course_of(run):
         asked = list(Call.objects.filter(pk__in=turn.record["calls"]).order_by("pk"))
         record = turn.record | {"calls": [call.request_sha256 for call in asked], "totals": None}
         turns.append((turn.number, turn.done, record, Verdict.objects.filter(call__in=asked).count()))
-    return {"turns": turns, **run_object(run), "id": None, "finder": None, "finder_name": None, "usage": None}
+    return {"turns": turns, **run.kind.as_object(), "id": None, "finder": None, "finder_name": None, "usage": None}
 
 
 def lost_calls():

@@ -26,6 +26,7 @@ from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.named.examples import with_examples
+from tests.agents.thinkers.running import begin
 from tests.support.cast import ApiClient, SiteClient, signed_in
 from tests.support.lessons import with_lessons
 from tests.support.named import QUEUES, make_decision
@@ -81,6 +82,7 @@ TABLE = {
     """,
     "any role": """
         GET /settings/models/; GET /settings/models/built-in/; GET /settings/agents/; GET /settings/thresholds/
+        GET /api/thinkers
         GET /finders/; GET /api/finders; GET /api/finders/actions; GET /api/settings/decision
         GET /admin/; GET /admin/decisions/call/; GET /admin/decisions/call/usage/
         GET /admin/decisions/call/export.csv; GET /conversations/others/
@@ -92,6 +94,7 @@ TABLE = {
     """,
     "any operator": """
         GET /runs/new/; POST /runs/new/; POST /runs/demo/; POST /runs/estimate/
+        GET /runs/new/inbox/; POST /runs/new/inbox/
         GET /finders/new/; POST /finders/new/; POST /finders/try/; GET /finders/actions/edit/
         POST /finders/actions/edit/; POST /finders/actions/delete/; POST /api/finders; PATCH /api/finders/actions
         GET /decisions/new/
@@ -114,6 +117,8 @@ TABLE = {
         GET /runs/{run}/report/; GET /runs/{run}/report.xlsx; GET {api}/runs/{run}/report
         GET {api}/runs/{run}/report.xlsx
         GET /runs/{run}/answer.csv; GET /runs/{run}/record.json; SOCKET /runs/{run}/live/0
+        GET {api}/runs; GET {api}/runs/{thought}; GET /runs/{thought}/; GET /runs/{thought}/result/
+        GET /runs/{thought}/answer.csv; GET /runs/{thought}/record.json
         GET /runs/{run}/turns/1/; SOCKET /runs/{run}/live/access
         GET {api}/runs/{run}; GET {api}/runs/{run}/documents?file=notes.txt
         GET {api}/decisions; GET {named_api}; GET {named_api}/versions; GET {named}/; GET {named}/versions/1/
@@ -149,7 +154,7 @@ TABLE = {
         POST {named_api}/lessons; POST {named_api}/lessons/{lesson}/apply; POST {named_api}/lessons/{lesson}/undo
         POST {named_api}/lessons/{lesson}/cancel; DELETE {named_api}/lessons/{lesson}
         POST /runs/{run}/marks/; POST /runs/{run}/fill/; GET /runs/{run}/statements/1/; POST /runs/{run}/statements/1/
-        PATCH {api}/runs/{run}/statements/1
+        PATCH {api}/runs/{run}/statements/1; POST /runs/{thought}/marks/
         GET /runs/{run}/report/share/; POST /runs/{run}/report/share/; GET {api}/runs/{run}/report/links
         POST /runs/{run}/report/share/{report_link}/revoke/; POST {api}/runs/{run}/report/links
         DELETE {api}/runs/{run}/report/links/{report_link}
@@ -235,6 +240,7 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
         **with_examples(decision, PRIVATE),
         **with_lessons(decision, verdict.call),
         "run": run.pk,
+        "thought": carried_out(begin(agent, PRIVATE)).pk,
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],
         "link": run.links.get().pk,

@@ -21,6 +21,7 @@ from django.db.models import Model
 
 OUR_PACKAGES = ("meshsite", "agents", "decisions")
 MODULES = [
+    "meshsite.thinker",
     *("decisions.door", "decisions.questions", "decisions.errors", "decisions.askers", "decisions.catalog"),
     *("decisions.routing", "decisions.ledger", "decisions.models"),
     *("agents.models", "agents.access", "agents.documents"),

@@ -3,6 +3,7 @@
 from django.db import models
 
 from agents.documents import Block, Reading, Statement
+from agents.runs.judged import Judged
 from agents.runs.models import Run
 from decisions.models import Verdict
 
@@ -73,12 +74,11 @@ class RunDocument(models.Model):
         return Reading(self.text, tuple(Block(*block) for block in self.blocks), tuple(self.unread))
 
 
-class RunStatement(models.Model):
+class RunStatement(Judged):
     """A sentence, heading or table row of a document, with the probability that it belongs in the answer."""
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="statements", db_index=False)
     file = models.ForeignKey(RunFile, on_delete=models.CASCADE, related_name="statements")
-    number = models.PositiveIntegerField()
     text = models.TextField()
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
@@ -88,11 +88,6 @@ class RunStatement(models.Model):
     plain = models.TextField(help_text="The words as the model saw them, without markup.")
     heading = models.TextField(blank=True)
 
-    probability = models.FloatField(null=True)
-    conditions = models.JSONField(default=list)
-    taught = models.FloatField(null=True, help_text="What the run's lesson said, if it was asked.")
-    screened = models.BooleanField(default=False)
-    judged_turn = models.PositiveIntegerField(null=True, help_text="The first turn that asked about it.")
     verdict = models.ForeignKey(Verdict, null=True, on_delete=models.PROTECT, related_name="statements")
 
     picks = models.JSONField(null=True, help_text="The model's answer to each question about its cells.")

@@ -125,7 +125,7 @@ def revoke_report_link(request: TokenRequest, slug: str, run_id: int, link_id: i
 
 
 def _run(request: TokenRequest, slug: str, run_id: int, need: Need = Need.READ) -> Run:
-    return get_object_or_404(agent_for(request.user, slug, need).runs, pk=run_id)
+    return get_object_or_404(agent_for(request.user, slug, need).runs, pk=run_id, kind_name="finder")
 
 
 def _link_object(link: AudienceLink) -> dict[str, Any]:

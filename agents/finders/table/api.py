@@ -15,6 +15,7 @@ from agents.finders.table.columns import ColumnKind, columns_from
 from agents.finders.table.exports import row_object
 from agents.finders.table.forms import MAX_ROWS
 from agents.finders.table.rows import rows_of, table_of
+from agents.runs.reviewing import MARKS
 from agents.web.api import Input, TokenRequest, invalid
 
 router = Router(tags=["Finders and runs"])
@@ -90,7 +91,7 @@ class CheckIn(Input):
 @router.get(f"{RUN}/table", response=TableOut)
 def get_table(request: TokenRequest, slug: str, run_id: int, query: Query[TableQuery]) -> dict[str, Any]:
     """The run's table, with people's marks and corrections applied. The run's own `answer` stays the model's."""
-    run = get_object_or_404(agent_for(request.user, slug).runs, pk=run_id)
+    run = get_object_or_404(agent_for(request.user, slug).runs, pk=run_id, kind_name="finder")
     table = table_of(run, query.threshold, order=query.order)
     return {"columns": table.columns, "rows": [row_object(row) for row in table.rows]}
 
@@ -98,7 +99,7 @@ def get_table(request: TokenRequest, slug: str, run_id: int, query: Query[TableQ
 @router.patch(f"{RUN}/statements/{{number}}", response=list[RowOut])
 def check_statement(request: TokenRequest, slug: str, run_id: int, number: int, body: CheckIn) -> list[dict[str, Any]]:
     """Marks a statement, leaves a note on it or corrects its cells. Gives its rows."""
-    run = get_object_or_404(agent_for(request.user, slug, Need.OPERATE).runs, pk=run_id)
+    run = get_object_or_404(agent_for(request.user, slug, Need.OPERATE).runs, pk=run_id, kind_name="finder")
     columns, texts = {column.key: column for column in columns_from(run.columns)}, {}
     for key, text in body.columns.items():
         if key not in columns:
@@ -109,7 +110,7 @@ def check_statement(request: TokenRequest, slug: str, run_id: int, number: int, 
     with transaction.atomic():
         statement = get_object_or_404(checks.locked(run), number=number)
         if "mark" in body.model_fields_set:
-            checks.mark([statement], checks.MARKS[body.mark or "withdrawn"], by=request.user)
+            checks.mark([statement], MARKS[body.mark or "withdrawn"], by=request.user)
         if "note" in body.model_fields_set:
             checks.leave_note(statement, body.note or "", by=request.user)
         checks.correct(statement, texts, by=request.user)

@@ -12,11 +12,8 @@ from agents.finders.models import Check, Correction, Run, RunFile, RunStatement
 from agents.finders.table.columns import ColumnKind, columns_from
 from agents.finders.table.places import nearest
 from agents.finders.table.rows import cells_of
+from agents.runs.reviewing import LABELS
 from agents.subjects import label_given
-from decisions.questions import NO, YES
-
-MARKS = {"right": True, "wrong": False, "withdrawn": None}
-LABELS = {True: YES, False: NO, None: ""}
 
 
 def locked(run: Run) -> QuerySet[RunStatement]:

@@ -19,6 +19,7 @@ from agents.finders.table.forms import CorrectionForm
 from agents.finders.table.rows import quote_of
 from agents.finders.table.spans import spans_of
 from agents.finders.views.findings import FILLED_AT_ONCE, findings_context, findings_of
+from agents.runs.reviewing import MARKED_SINCE, MARKS
 from agents.runs.viewers import Viewer, run_for
 from decisions.errors import DecisionError
 
@@ -27,20 +28,16 @@ from decisions.errors import DecisionError
 def mark(request: SignedInRequest, run_id: int) -> HttpResponse:
     """Marks the posted statements. `shown` is the mark that the page showed, so that an older page undoes nothing."""
     viewer, numbers = _operator(request, run_id), request.POST.getlist("statement")
-    if request.POST.get("mark") not in checks.MARKS or not all(
-        n.isascii() and n.isdecimal() and len(n) < 10 for n in numbers
-    ):
+    if request.POST.get("mark") not in MARKS or not all(n.isascii() and n.isdecimal() and len(n) < 10 for n in numbers):
         raise BadRequest("A mark is right, wrong or withdrawn, and names its statements by number.")
     if not numbers:
         return _show_table(request, viewer, "Tick a sentence first.")
-    belongs, shown = checks.MARKS[request.POST["mark"]], request.POST.get("shown")
+    belongs, shown = MARKS[request.POST["mark"]], request.POST.get("shown")
     with transaction.atomic():
         statements = list(checks.locked(viewer.run).filter(number__in=numbers))
         first = next((quote_of(one) for one in statements if str(one.number) == numbers[0]), None)
         if first and first.belongs not in (None, belongs) and shown not in (None, mark_of(first)):
-            problem = (
-                f"{first.marked_by} marked that {mark_of(first)} after you opened the page, so it was left as it is."
-            )
+            problem = MARKED_SINCE.format(by=first.marked_by, mark=mark_of(first))
         else:
             problem = ""
             checks.mark(statements, belongs, by=request.user)

@@ -1,12 +1,8 @@
 """Downloads of a run: its table and its answer as CSV, and its whole record as JSON."""
 
-import json
-from collections.abc import AsyncIterator
 from itertools import groupby
-from typing import Any
 
-from django.core.serializers.json import DjangoJSONEncoder
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.http import StreamingHttpResponse
 from django.views.decorators.http import require_safe
 
@@ -16,10 +12,9 @@ from agents.finders.results import answer_of, run_object
 from agents.finders.table.columns import columns_from
 from agents.finders.table.exports import CHECKED, checks_in_words, row_object, spreadsheet
 from agents.finders.table.rows import RANK, rows_of, table_of
+from agents.runs.exports import record_download, rows_as_json
 from agents.runs.viewers import run_for
-from agents.web.downloads import csv_download, download
-from decisions.database import in_db_thread
-from decisions.models import Call
+from agents.web.downloads import csv_download
 
 
 @require_safe
@@ -55,7 +50,6 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
 
 @require_safe
 def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
-    """Streams the record list by list, since a large run's documents and statements may not fit in memory."""
     run = run_for(request.user, run_id)
     shown = ResultForm(run, request.GET)
     threshold, order = shown.chosen_threshold, shown.chosen_order
@@ -71,42 +65,11 @@ def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     }
     files = run.files.annotate(sha256=F("blob"), text=F("document__text"), unread=F("document__unread"))
     statements = run.statements.annotate(file_name=F("file__name"), call=F("verdict__call"))
-    calls = Call.objects.filter(cause_kind=run.cause.kind, cause_id=run.cause.id)
     lists = {
-        "files": _rows(files, "number name byte_count sha256 kind state refusal unread text", batch=20),
-        "statements": _rows(
+        "files": rows_as_json(files, "number name byte_count sha256 kind state refusal unread text", batch=20),
+        "statements": rows_as_json(
             statements,
             "number file_name text start end line page slide probability conditions taught screened call picks cells",
         ),
-        "turns": _rows(run.turns.all(), "number done record", batch=20),
-        "calls": _rows(
-            calls,
-            "outcome error_kind provider requested_model served_model latency_ms input_tokens cost answers "
-            "request_sha256 response_sha256 created_at",
-        ),
     }
-
-    async def pieces() -> AsyncIterator[str]:
-        yield _json(head).removesuffix("}")
-        for name, rows in lists.items():
-            yield f',\n"{name}": ['
-            async for piece in rows:
-                yield piece
-            yield "]"
-        yield "}\n"
-
-    return download(f"run-{run.pk}.json", "application/json", pieces())
-
-
-async def _rows(rows: QuerySet[Any], fields: str, *, batch: int = 1000) -> AsyncIterator[str]:
-    def fetch(after: int) -> list[dict[str, Any]]:
-        return list(rows.filter(pk__gt=after).order_by("pk").values("id", *fields.split())[:batch])
-
-    last = 0
-    while fetched := await in_db_thread(fetch)(last):
-        yield ("," if last else "") + "\n" + ",\n".join(map(_json, fetched))
-        last = fetched[-1]["id"]
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, cls=DjangoJSONEncoder, ensure_ascii=False)
+    return record_download(run, head, lists)

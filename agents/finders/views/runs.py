@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -22,6 +23,8 @@ from agents.finders.templatetags.run_table import fingerprint
 from agents.runs.models import reads_best_first
 from agents.runs.viewers import run_for
 from agents.runs.views import act_and_redirect
+from agents.thinkers.models import RunArtifact
+from agents.thinkers.registry import all_installed
 from decisions.routing import builtin_status
 
 RUNS_A_PAGE = 30
@@ -30,10 +33,14 @@ RECENT_RUNS = 5
 
 def listed_runs(person: Person) -> QuerySet[Run]:
     """Returns the runs that a person may see, each with the size of its answer as `found`, and `may_operate`."""
-    answer = RunStatement.objects.filter(run=OuterRef("pk"), probability__gte=OuterRef("threshold"))
-    found = answer.order_by().values("run").annotate(count=Count("pk")).values(count_of=F("count"))
+    found = Coalesce(_size_of_answer(RunStatement.objects.all()), _size_of_answer(RunArtifact.objects.all()))
     runs = Run.objects.filter(agent__in=agents_for(person)).select_related("agent", "started_by")
-    return runs.annotate(found=Subquery(found), may_operate=Q(agent__in=agents_for(person, Need.OPERATE)))
+    return runs.annotate(found=found, may_operate=Q(agent__in=agents_for(person, Need.OPERATE)))
+
+
+def _size_of_answer(judged: QuerySet[Any]) -> Subquery:
+    answer = judged.filter(run=OuterRef("pk"), probability__gte=OuterRef("threshold"))
+    return Subquery(answer.order_by().values("run").annotate(count=Count("pk")).values(count_of=F("count")))
 
 
 @require_safe
@@ -57,7 +64,7 @@ def run_demo(request: SignedInRequest) -> HttpResponse:
         raise PermissionDenied("Only an operator can start a run.")
     finder = get_object_or_404(Finder, slug=DEFAULT_FINDER)
     run = starting.start_run(agent=agent, finder=finder, folder=folders.demo_folder(), started_by=request.user)
-    return redirect(_from_the_first_turn(run))
+    return redirect(run.playing_url)
 
 
 def new_run(request: SignedInRequest) -> HttpResponse:
@@ -72,7 +79,7 @@ def new_run(request: SignedInRequest) -> HttpResponse:
     chosen = {
         name: form.cleaned_data[name] for name in ("agent", "finder", "folder", "pdf", "screen", "finish_threshold")
     }
-    url = _from_the_first_turn(starting.start_run(started_by=request.user, **chosen))
+    url = starting.start_run(started_by=request.user, **chosen).playing_url
     return HttpResponseClientRedirect(url) if with_htmx else redirect(url)
 
 
@@ -104,16 +111,14 @@ def delete(request: SignedInRequest, run_id: int) -> HttpResponse:
 
 def _start_page(request: SignedInRequest, form: StartForm) -> HttpResponse:
     rules = {"litter": folders.IGNORED, "maxFiles": folders.MAX_FILES, "maxFileBytes": MAX_FILE_BYTES}
+    thinkers, broken = all_installed()
     context = {
         "form": form,
+        "thinkers": thinkers,
+        "broken_thinkers": broken,
         "server_folders": folders.server_folder_choices(),
         "rules": json.dumps(rules | {"maxFolderBytes": folders.MAX_FOLDER_BYTES}),
         "finish_thresholds": json.dumps(dict(Finder.objects.values_list("slug", "finish_threshold"))),
         "model": builtin_status(),
     }
     return render(request, "finders/new_run.html", context)
-
-
-def _from_the_first_turn(run: Run) -> str:
-    """Returns the address that plays the run from its start, since a quick run can end before its page loads."""
-    return f"{run.get_absolute_url()}#play"

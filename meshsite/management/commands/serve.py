@@ -12,7 +12,7 @@ from django.db import connections
 from agents.invitations import first_administrator_path
 from meshsite.home import InstallationError, create_home, home, locked
 from meshsite.postgres.database import database_ready, private_cluster
-from meshsite.processes.address import Address
+from meshsite.processes.address import SERVE_LOCK, Address
 from meshsite.processes.supervisor import say, supervising, wait_for_orphans
 
 
@@ -47,14 +47,16 @@ def _only_server(host: str, port: int) -> Iterator[Address]:
     """Yields a free address, and keeps any other `serve` out of this home meanwhile."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(locked(create_home() / "serve.lock", fcntl.LOCK_EX | fcntl.LOCK_NB))
+            stack.enter_context(locked(lock := create_home() / SERVE_LOCK, fcntl.LOCK_EX | fcntl.LOCK_NB))
         except BlockingIOError:
             Address.available(host, port)
             raise InstallationError(
                 f"Meshsite is already serving {home()}. Stop it first, or set MESHSITE_HOME to another folder."
             ) from None
         wait_for_orphans()
-        yield Address.available(host, port)
+        address = Address.available(host, port)
+        lock.write_text(address.url)
+        yield address
 
 
 def _answers(address: Address) -> bool:
