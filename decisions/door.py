@@ -1,8 +1,10 @@
 """`decide` is the one way to ask a model for a decision, so every call is checked and recorded on the ledger."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 
 from django.db import Error
 
@@ -15,6 +17,8 @@ from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
 from decisions.routing import Route, forget_builtin_server, route_for
 from decisions.shortening import start_that_fits
+
+CALLER_LEFT = "The caller stopped waiting."
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ async def decide(
 
     sent = await start_that_fits(route, state, questions) if read_start else state
     request = encode_for(route, sent, questions)
-    call = await ledger.open_call(who, route, request, questions, shortened=sent is not state)
+    call = await _open_or_close(ledger.open_call(who, route, request, questions, shortened=sent is not state), route)
     try:
         if call.outcome == Outcome.REFUSED:
             raise CallFailed(ErrorKind(call.error_kind), call.error)
@@ -72,6 +76,9 @@ async def decide(
             raise attempt.failure
     except DecisionError as error:
         error.call_id = call.pk
+        raise
+    except Exception as error:
+        await _give_up(call, route, f"A fault in Meshsite stopped the call ({type(error).__name__}).")
         raise
     return Decision(call, attempt.answers, attempt.body or b"")
 
@@ -87,6 +94,19 @@ async def _find_route(who: ledger.Attribution, *, native_only: bool) -> Route:
         raise AuditError(f"The database could not be read, so nothing was sent. ({type(error).__name__})") from None
 
 
+async def _open_or_close(open_call: Awaitable[Call], route: Route) -> Call:
+    """Opens the row. If the caller is cancelled meanwhile, the write may still commit, so it is awaited and closed."""
+    opening = asyncio.ensure_future(open_call)
+    try:
+        return await asyncio.shield(opening)
+    except asyncio.CancelledError:
+        with suppress(AuditError):
+            call = await opening
+            call.reserved = Decimal(0)  # Nothing was sent.
+            await _give_up(call, route, CALLER_LEFT)
+        raise
+
+
 async def _send_or_close(
     call: Call, route: Route, request: bytes, questions: Questions, *, read_start: bool
 ) -> Attempt:
@@ -94,8 +114,12 @@ async def _send_or_close(
     try:
         return await send(route, request, questions, read_start=read_start)
     except asyncio.CancelledError:
-        abandoned = Attempt(failure=CallFailed(ErrorKind.INTERRUPTED, "The caller stopped waiting."))
-        # Maintenance closes the row if this cannot.
-        with suppress(AuditError):
-            await asyncio.shield(ledger.close_call(call, route, abandoned, []))
+        await _give_up(call, route, CALLER_LEFT)
         raise
+
+
+async def _give_up(call: Call, route: Route, why: str) -> None:
+    """Closes a call as interrupted, if it is still pending. Maintenance closes the row if this cannot."""
+    abandoned = Attempt(failure=CallFailed(ErrorKind.INTERRUPTED, why))
+    with suppress(AuditError):
+        await asyncio.shield(ledger.close_call(call, route, abandoned, []))

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,6 +25,7 @@ from decisions.limits import (
 )
 from decisions.models import BuiltinServer, DecisionSettings
 from decisions.providers.listing import listed_models
+from decisions.providers.network import is_local
 from decisions.providers.wires import CLASSIFIER, Wire
 from decisions.secrets import builtin_key, unseal
 from decisions.sources import HOSTED_SOURCES, Source
@@ -68,6 +68,11 @@ class Route:
         return self.source is Source.BUILTIN
 
     @property
+    def direct(self) -> bool:
+        """Whether it keeps away from proxies, whatever its host is called."""
+        return self.builtin or (self.local and is_own_server(self.url))
+
+    @property
     def limits(self) -> Limits:
         """The declared limits and, on the built-in model, the number of passes that fit the deadline."""
         if not self.builtin:
@@ -81,6 +86,11 @@ class Route:
     def within(self, seconds: float) -> "Route":
         """Returns this route with a deadline of at most `seconds`."""
         return replace(self, deadline=min(self.deadline, seconds))
+
+
+def is_own_server(self_hosted_url: str) -> bool:
+    """Tells the operator's own server from a paid host that was entered as self-hosted, which may need the proxy."""
+    return self_hosted_url.startswith("http://")
 
 
 def destination_of(route: Route) -> str:
@@ -224,7 +234,7 @@ async def _self_hosted_route(role: DecisionSettings) -> Route:
 
 
 async def _first_listed(base_url: str, key: str, deadline: float) -> str:
-    listing = await listed_models(base_url, key, deadline=deadline)
+    listing = await listed_models(base_url, key, deadline=deadline, direct=is_own_server(base_url))
     if listing.missing_status:
         raise NoRoute(
             f"The self-hosted endpoint has no list of models (HTTP {listing.missing_status}), so check the URL. "
@@ -273,11 +283,4 @@ def _own_account(asker: Asker) -> Route:
     """Returns a route to the agent's own provider, with no model or price yet."""
     host, key = urlsplit(asker.provider_url).hostname or "", unseal(asker.sealed_provider_key)
     route = _route_to(Source.AUTOMATIC, asker.provider_url, model="", key=key, payer=f"{asker.name}'s own account")
-    return replace(route, provider=host, local=_is_own_hardware(host))
-
-
-def _is_own_hardware(host: str) -> bool:
-    try:
-        return ip_address(host).is_private
-    except ValueError:
-        return "." not in host or host.endswith((".local", ".internal", ".localhost"))
+    return replace(route, provider=host, local=is_local(host))

@@ -11,10 +11,13 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from agents.named.models import Version
+from decisions.limits import PATIENT_DEADLINE_SECONDS
 from decisions.questions import BACKTICKED, PATH, PATH_STEP, Choice, Question, Questions, Score
 
 TEXT, REFERENCE = "Your text goes here.", "case-1042"
 WIDTH = 80
+# TypeSafe's client would give up after 10 seconds and ask again, while the built-in model was still at work.
+CLIENT_TIMEOUT_SECONDS = round(PATIENT_DEADLINE_SECONDS) + 10
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def _typesafe(version: Version, base_url: str) -> str:
     questions = "\n".join(f"    {_literal(name)}: {_outline(each)}," for name, each in version.questions.items())
     return f"""\
 import os
-from typesafe_sdk import TypeSafeClient
+from typesafe_sdk import RetryPolicy, TypeSafeClient
 
 # The ids and options must be the decision's. The wording comes from Meshsite.
 questions = {{
@@ -64,6 +67,8 @@ questions = {{
 client = TypeSafeClient(
     base_url={_literal(base_url)},
     api_key=os.environ["MESHSITE_TOKEN"],
+    timeout={CLIENT_TIMEOUT_SECONDS},
+    retry=RetryPolicy(max_retries=0),
 )
 reply = client.system_one(
     state={_literal(sample_state(version.questions))},

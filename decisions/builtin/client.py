@@ -54,7 +54,9 @@ class ModelClient:
     async def _ask(self, path: str, body: bytes | None = None) -> dict[str, Any]:
         stopped = CallFailed(ErrorKind.INTERRUPTED, "The built-in model was stopped.")
         try:
-            reply = await exchange(f"{self.url}/v1/{path}", key=self.key, deadline=DEADLINE_SECONDS, body=body)
+            reply = await exchange(
+                f"{self.url}/v1/{path}", key=self.key, deadline=DEADLINE_SECONDS, body=body, direct=True
+            )
         except CallFailed as failure:
             raise stopped if failure.kind is ErrorKind.UNREACHABLE else failure from None
         if reply.status == 503:

@@ -2,24 +2,28 @@
 
 import asyncio
 import json
+import os
+import ssl
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx
+import truststore
 
 from decisions.errors import CallFailed, ErrorKind
 from decisions.limits import MAX_RESPONSE_BYTES
 from decisions.loops import one_per_loop
+from decisions.providers.network import proxy_for
 from decisions.providers.strict_json import encode as encode  # Its released home.
 
 # Shorter than this, a key is a placeholder such as "none", and blanking it would garble honest replies.
 SHORTEST_REAL_KEY = 8
 MOST_IDLE_CLIENTS = 32
-
-_tls = httpx.create_ssl_context()
 
 
 @dataclass(frozen=True)
@@ -46,28 +50,40 @@ class Reply:
 
 
 async def exchange(
-    url: str, *, key: str, deadline: float, body: bytes | None = None, max_bytes: int = MAX_RESPONSE_BYTES
+    url: str,
+    *,
+    key: str,
+    deadline: float,
+    body: bytes | None = None,
+    max_bytes: int = MAX_RESPONSE_BYTES,
+    direct: bool = False,
 ) -> Reply:
-    """POSTs `body`, or GETs without one. Raises CallFailed unless a whole reply arrives within `deadline` seconds."""
+    """
+    POSTs `body`, or GETs without one. Raises CallFailed unless a whole reply arrives within `deadline` seconds.
+    With `direct`, it uses no proxy even if the host's name looks public.
+    """
     # A compressed reply could unpack to far more than the cap before it is counted.
     headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
     if key:
         headers["Authorization"] = f"Bearer {key}"
     if body is not None:
         headers["Content-Type"] = "application/json"
+    proxy = ""
     try:
+        address = httpx.URL(url)
+        proxy = "" if direct else proxy_for(address)
         async with (
-            _borrowed_client() as client,
+            _borrowed_client(proxy) as client,
             asyncio.timeout(deadline),
-            client.stream("GET" if body is None else "POST", url, content=body, headers=headers) as response,
+            client.stream("GET" if body is None else "POST", address, content=body, headers=headers) as response,
         ):
             received = await _read_bounded(response, max_bytes)
     except TimeoutError:
         raise CallFailed(ErrorKind.TIMEOUT, f"Timeout: no complete answer within {deadline:g} s.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        # The library's own message can quote a header, and so the key.
-        message = f"The provider could not be reached ({type(error).__name__}). Check the URL."
-        raise CallFailed(ErrorKind.UNREACHABLE, message) from None
+    except CallFailed:
+        raise
+    except Exception as error:  # httpx lets errors of the SOCKS and TLS libraries through as they are.
+        raise CallFailed(ErrorKind.UNREACHABLE, _why_unreachable(error, proxied=bool(proxy))) from None
     request_id = response.headers.get("x-typesafe-request-id") or response.headers.get("x-request-id", "")
     if len(key) >= SHORTEST_REAL_KEY:
         received = received.replace(key.encode(), b"[key removed]")
@@ -84,6 +100,24 @@ async def _read_bounded(response: httpx.Response, max_bytes: int) -> bytes:
     return bytes(received)
 
 
+def _why_unreachable(error: Exception, *, proxied: bool) -> str:
+    """Explains it in our own words. The library's can quote a header, and so the key."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    if cause:
+        return (
+            "The server's certificate is not trusted. Check that it is in date and for this host, and that the "
+            "system trusts the authority that issued it."
+        )
+    if proxied:
+        return (
+            f"The provider could not be reached through the proxy ({type(error).__name__}). "
+            "Check the URL and the proxy's settings, or list the host in NO_PROXY."
+        )
+    return f"The provider could not be reached ({type(error).__name__}). Check the URL."
+
+
 def _failure_for(status: int, body: bytes) -> CallFailed:
     """Explains an HTTP error in our own words. The provider's can quote the request, so they stay in the body."""
     said = body[:2000].lower()
@@ -95,6 +129,8 @@ def _failure_for(status: int, body: bytes) -> CallFailed:
         cause = "The provider rejected the key"
     elif status == 402:
         cause = "The account has no credit left"
+    elif status == 407:
+        cause = "The proxy wants a user name and password in its URL"
     elif status == 429:
         cause = "The provider is limiting the rate of calls"
     elif status == 501 or (status in (400, 404, 422) and b"model" in said):
@@ -111,10 +147,10 @@ def _failure_for(status: int, body: bytes) -> CallFailed:
 
 
 @asynccontextmanager
-async def _borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
+async def _borrowed_client(proxy: str) -> AsyncIterator[httpx.AsyncClient]:
     """Lends a client to one exchange. A shared one would poll all its connections for each request, and slow down."""
-    idle = _idle_clients()
-    client = idle.pop() if idle else _new_client()
+    idle = _idle_clients().setdefault(proxy, [])
+    client = idle.pop() if idle else _new_client(proxy)
     try:
         yield client
     finally:
@@ -124,21 +160,36 @@ async def _borrowed_client() -> AsyncIterator[httpx.AsyncClient]:
             await client.aclose()
 
 
-async def _close_clients(clients: list[httpx.AsyncClient]) -> None:
-    while clients:
-        await clients.pop().aclose()
+async def _close_clients(by_proxy: dict[str, list[httpx.AsyncClient]]) -> None:
+    for clients in list(by_proxy.values()):
+        while clients:
+            await clients.pop().aclose()
 
 
-_idle_clients = one_per_loop(list[httpx.AsyncClient], _close_clients)
+_idle_clients = one_per_loop(dict[str, list[httpx.AsyncClient]], _close_clients)
 
 
-def _new_client() -> httpx.AsyncClient:
+def _new_client(proxy: str) -> httpx.AsyncClient:
+    proxy_tls = _tls() if proxy.lower().startswith("https:") else None
     return httpx.AsyncClient(
-        verify=_tls,
+        verify=_tls(),
+        proxy=httpx.Proxy(proxy, ssl_context=proxy_tls) if proxy else None,
+        trust_env=False,
         timeout=None,
         limits=httpx.Limits(keepalive_expiry=2),
         # Accounts share clients, so nothing that one provider reply sets may reach the next request.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        # A proxy named in the environment cannot reach this machine's loopback.
-        mounts={"all://127.0.0.1": None, "all://localhost": None},
     )
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Trusts Mozilla's authorities and the system's, or else only those that OpenSSL's variables name."""
+    context = httpx.create_ssl_context()
+    if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
+        return context
+    # OpenSSL cannot read the keychain. On Linux, truststore would parse every certificate again for each connection.
+    if sys.platform == "darwin":
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
+    return context

@@ -9,7 +9,7 @@ from asgiref.sync import async_to_sync
 from django.db import transaction
 from django.utils import timezone
 
-from decisions import maintenance
+from decisions import ledger, maintenance
 from decisions.askers import Cause
 from decisions.door import decide
 from decisions.errors import AuditError, CallFailed
@@ -75,6 +75,39 @@ def test_a_late_answer_loses_to_maintenance(agent, decision_model):
     with pytest.raises(AuditError, match="late answer"):
         ask(agent)
     assert Call.objects.get().error_kind == "interrupted"
+
+
+@pytest.mark.parametrize("step", ["decisions.attempt.read_usage", "decisions.ledger.stored_answers"])
+def test_a_fault_of_our_own_closes_the_call(agent, decision_model, monkeypatch, step):
+    monkeypatch.setattr(step, lambda *arguments, **options: {}["The user's words"])
+    with pytest.raises(KeyError):
+        ask(agent)
+    assert Call.objects.values_list("outcome", "error").get() == (
+        "failed",
+        "A fault in Meshsite stopped the call (KeyError).",
+    )
+
+
+def test_a_caller_that_is_cancelled_as_its_row_is_written_closes_it_and_sends_nothing(
+    agent, decision_model, monkeypatch
+):
+    open_call, asker = ledger.open_call, agent.asker
+
+    async def leave_as_it_commits():
+        async def commit_and_cancel(*arguments, **options):
+            call = await open_call(*arguments, **options)
+            asking.cancel()
+            await asyncio.sleep(0)
+            return call
+
+        monkeypatch.setattr(ledger, "open_call", commit_and_cancel)
+        asking = asyncio.create_task(decide(asker, purpose="test", state=STATE, questions=NEXT))
+        await asyncio.wait([asking])
+        return asking.cancelled()
+
+    assert async_to_sync(leave_as_it_commits)()
+    assert Call.objects.values_list("outcome", "error_kind").get() == ("failed", "interrupted")
+    assert not decision_model.requests
 
 
 def test_a_cancelled_caller_closes_its_call(agent, decision_model):

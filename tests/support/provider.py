@@ -56,7 +56,7 @@ class Provider:
     `will_send` queues whole responses for the next POSTs, and `routes` maps other paths to a function of the request.
     """
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.requests = []
         self.judge = lambda name, question, state: None
         self.on_request = lambda request: None
@@ -64,7 +64,10 @@ class Provider:
         self._queued = deque()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     @property
