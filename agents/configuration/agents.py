@@ -56,7 +56,8 @@ class AgentForm(ChangeForm):
         labels = {"provider_url": "Provider URL", "daily_spend_cap": "Daily spend cap in dollars"}
         help_texts = {
             "slug": "Names the agent in URLs and commands. It cannot be changed later.",
-            "provider_url": "An OpenAI-compatible base URL, such as http://localhost:11434/v1.",
+            "provider_url": "An OpenAI-compatible base URL, such as http://localhost:11434/v1. "
+            "For Azure, paste the endpoint and give your deployments' names as the models.",
             "provider_logprobs": "They give a text classifier its probabilities. Turn off if the model rejects them.",
             "primary_model": "Writes replies and does the work.",
             "fast_model": "For light turns and text classification. Blank means the primary model.",

@@ -25,9 +25,19 @@ from decisions.secrets import seal
 
 MAX_KEY_LENGTH = 4096
 HOST = re.compile(rb"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f:.]+")
-PASTED_ROUTE = re.compile(r"/(systemone|chat/completions|models)$", re.IGNORECASE)
+PASTED_ROUTE = re.compile(r"/(systemone|chat/completions|responses|models)$", re.IGNORECASE)
 TRAILING_V1 = re.compile(r"/v1$", re.IGNORECASE)
 ANY_VERSION = re.compile(r"/v\d")
+# Any page of OpenRouter's site, or its API without /api.
+OPENROUTER = re.compile(r"https?://(?:www\.)?((?:\w+\.)?openrouter\.ai)(?:[/?#]\S*)?", re.IGNORECASE)
+# Azure's portal shows a bare resource, a project or one deployment's route. All are served at /openai/v1.
+AZURE_RESOURCE = re.compile(
+    r"(https://[\w-]+\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn))"
+    r"(?:/(?:(?:openai|models|api/projects|v1)\b[^?#\s]*)?)?(?:\?api-version=[\w.-]+)?",
+    re.IGNORECASE,
+)
+# A deployment's route is known by its path, also behind a gateway of the company's own.
+AZURE_DEPLOYMENT = re.compile(r"([^?#]+)/openai/deployments/[^?#\s]+(?:\?api-version=[\w.-]+)?", re.IGNORECASE)
 
 one_line = RegexValidator(r"[\x00-\x1f\x7f-\x9f]", "Enter one line, with no control characters.", inverse_match=True)
 
@@ -53,7 +63,7 @@ class BaseUrlField(forms.CharField):
     def to_python(self, value: Any) -> str:
         if not (typed := super().to_python(value)):
             return ""
-        origin, path = _split(typed)
+        origin, path = _split(_api_of(typed))
         path = TRAILING_V1.sub("/v1", path)
         return origin + (path if ANY_VERSION.search(path) else f"{path}/v1")
 
@@ -71,6 +81,15 @@ class KeyField(forms.CharField):
         # Anything else invites the browser to fill in the user's own password.
         widget = forms.PasswordInput({"autocomplete": "new-password"})
         super().__init__(label=label, required=False, max_length=MAX_KEY_LENGTH, widget=widget)
+
+
+def _api_of(typed: str) -> str:
+    """Returns the OpenAI-compatible base of an address of Azure's or OpenRouter's, and any other as it is."""
+    if match := OPENROUTER.fullmatch(typed):
+        return f"https://{match[1]}/api/v1"
+    if match := AZURE_RESOURCE.fullmatch(typed) or AZURE_DEPLOYMENT.fullmatch(typed):
+        return f"{match[1]}/openai/v1"
+    return typed
 
 
 def _split(typed: str) -> tuple[str, str]:

@@ -88,6 +88,8 @@ def _intended(settings: DecisionSettings) -> EffectiveRoute:
 
 async def _lacks(base_url: str, sealed_key: str, model: str, *, self_hosted: bool = False) -> bool:
     """Whether a provider lists its models and this is not among them. Decision models count only if `self_hosted`."""
+    if base_url.endswith("/openai/v1"):  # Azure is asked by a deployment's name, and does not list those.
+        return False
     try:
         listing = await listed_models(base_url, unseal(sealed_key), direct=self_hosted and is_own_server(base_url))
     except DecisionError:

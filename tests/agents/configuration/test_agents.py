@@ -9,8 +9,9 @@ from agents.models import Agent, Event
 from decisions.models import Call, DecisionSettings
 from decisions.secrets import seal, unseal
 from tests.decisions.asking import ask
+from tests.decisions.test_classifier import completion
 from tests.support.cast import ApiClient, signed_in
-from tests.support.provider import MODEL
+from tests.support.provider import MODEL, Response
 
 API, PAGE = "/api/agents/assistant", "/settings/agents/assistant/"
 
@@ -41,6 +42,18 @@ def test_an_agent_is_created_and_archived_on_the_pages(administrator):
     browser.post("/settings/agents/scout/", form(scout, archived="on"))
     assert "Archived" in browser.get("/settings/agents/").text
     assert "/settings/agents/scout/" not in browser.get("/settings/models/").text
+
+
+def test_a_pasted_azure_deployment_is_asked_at_its_v1_api(administrator, assistant, provider):
+    DecisionSettings(enabled=False).save()
+    provider.routes["/openai/v1/chat/completions"] = lambda request: Response(completion('{"label": "B"}'))
+    # Azure lists the models that could be deployed, and not the deployments.
+    provider.routes["/openai/v1/models"] = lambda request: Response({"data": [{"id": "gpt-4.1"}]})
+    pasted = f"{provider.url}/openai/deployments/ours/chat/completions?api-version=2025-01-01-preview"
+    saved = ApiClient(administrator).patch(API, {"provider_url": pasted, "fast_model": "ours"}).json()
+    assert (saved["provider_url"], saved["route"]["problem"]) == (f"{provider.url}/openai/v1", None)
+    assistant.refresh_from_db()
+    assert ask(assistant).answers["next"].choice == "react"
 
 
 def test_the_list_holds_only_ones_own_agents(auditor, outsider, agent):
