@@ -29,7 +29,8 @@ MOST_ALTERNATIVES = 20
 ROUNDING = 1e-4
 
 
-def encode_request(model: str, state: Readable, questions: Questions, *, logprobs: bool) -> bytes:
+def encode_request(model: str, state: Readable, questions: Questions, *, logprobs: bool, greedy: bool = False) -> bytes:
+    """With `greedy`, the model is told not to sample. Many hosted models refuse a request that says so."""
     fields = dict(zip(_field_names(questions), questions.values(), strict=True))
     asked = {field: {"question": q.instructions, "options": _lettered_meanings(q)} for field, q in fields.items()}
     schema = {
@@ -49,6 +50,8 @@ def encode_request(model: str, state: Readable, questions: Questions, *, logprob
     }
     if logprobs:
         request |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
+    if greedy:
+        request["temperature"] = 0
     return encode(request)
 
 
@@ -113,7 +116,10 @@ def _read_answer(label: object, question: Question, token: dict[str, Any] | None
     if label != UNSURE and not (isinstance(label, str) and label in letters):
         raise CallFailed(ErrorKind.MALFORMED, "The text model gave a label that is none of the options.")
     reported = _letter_probabilities(token) if token else {}
-    if label != UNSURE and label not in reported:
+    if label in reported:
+        # The written label may have been drawn at random. It stays only if no other was likelier.
+        label = max([str(label), *letters, UNSURE], key=lambda one: reported.get(one, 0))
+    elif label != UNSURE:
         reported = {}
     # Not scaled up to 1: what the model gave to "unsure" or to other text is not the options' to share.
     probabilities = {option: min(1.0, reported[letter]) for letter, option in letters.items() if letter in reported}
@@ -135,7 +141,7 @@ def _token_of(field: str, tokens: list[Any]) -> dict[str, Any] | None:
 
 
 def _letter_probabilities(token: dict[str, Any]) -> dict[str, float]:
-    """Returns the probability of each letter at a token, adding up its spellings, such as `A` and ` A`."""
+    """Returns the probability of each label at a token, adding up its spellings, such as `A` and ` A`."""
     alternatives = token.get("top_logprobs")
     by_spelling: dict[str, float] = {}
     for candidate in [*(alternatives if isinstance(alternatives, list) else []), token]:
@@ -147,5 +153,7 @@ def _letter_probabilities(token: dict[str, Any]) -> dict[str, float]:
     by_letter: dict[str, float] = {}
     for spelling, probability in by_spelling.items():
         letter = spelling.strip(' \n":,}')
+        # "unsure" can take several tokens, of which this is the first.
+        letter = UNSURE if letter and UNSURE.startswith(letter) else letter
         by_letter[letter] = by_letter.get(letter, 0) + probability
     return by_letter

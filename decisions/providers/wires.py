@@ -17,6 +17,8 @@ class Recipient(Protocol):
     def builtin(self) -> bool: ...
     @property
     def logprobs(self) -> bool: ...
+    @property
+    def local(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ SYSTEM_ONE = Wire(
 )
 CLASSIFIER = Wire(
     "classifier",
-    encode=lambda to, state, questions: classifier.encode_request(to.model, state, questions, logprobs=to.logprobs),
+    # The models that refuse a temperature also refuse log-probabilities or have none, so one switch serves for both.
+    encode=lambda to, state, questions: classifier.encode_request(
+        to.model, state, questions, logprobs=to.logprobs, greedy=to.local and to.logprobs
+    ),
     decode=classifier.decode_request,
     read_answers=classifier.read_answers,
 )

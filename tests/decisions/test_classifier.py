@@ -1,13 +1,16 @@
 import json
 import math
+from dataclasses import replace
 
 import pytest
+from asgiref.sync import async_to_sync
 
 from decisions.errors import CallFailed, NoRoute
 from decisions.limits import TEXT_LIMITS
 from decisions.models import Call, DecisionSettings
-from decisions.routing import Route
+from decisions.routing import Route, route_for
 from tests.decisions.asking import IS_TASK, NEXT, ask
+from tests.support.provider import Response
 
 
 @pytest.fixture
@@ -40,6 +43,35 @@ def test_log_probabilities_become_the_distribution_unscaled(agent, provider):
     assert not answer.reaches(0.7)
     assert provider.posts[0].path == "/v1/chat/completions"
     assert Call.objects.values_list("native", "input_tokens", "cost").get() == (False, 90, None)
+
+
+@pytest.mark.parametrize(
+    ("written", "others", "choice", "probability"),
+    [
+        (["A"], {"B": 0.98}, "no", 0.98),
+        (["A"], {"B": 0.3, "uns": 0.4, "un": 0.2}, None, None),
+        (["uns", "ure"], {"A": 0.9}, "yes", 0.9),
+        (["B"], {"A": 0.015, "Z": 0.9}, "no", 0.015),
+    ],
+    ids=["another option", "unsure", "an option over unsure", "a tie"],
+)
+def test_the_likeliest_label_is_taken_and_not_the_sampled_one(agent, provider, written, others, choice, probability):
+    first, *rest = written
+    provider.will_send(spoken(token('{"label":"'), token(first, 0.015, **others), *map(token, rest), token('"}')))
+    answer = ask(agent, IS_TASK).answers["is_task"]
+    assert (answer.choice, answer.probability) == (choice, pytest.approx(probability))
+
+
+def test_a_local_server_is_told_not_to_sample_and_a_model_that_may_refuse_that_is_not(agent, provider):
+    def samples_unless_told(request):
+        return Response(completion(json.dumps({"label": "B" if request.json.get("temperature") == 0 else "A"})))
+
+    provider.routes["/v1/chat/completions"] = samples_unless_told
+    assert ask(agent, IS_TASK).answers["is_task"].choice == "no"
+    ask(agent, route=replace(async_to_sync(route_for)(agent.asker), local=False))
+    agent.provider_logprobs = False
+    ask(agent)
+    assert ["temperature" in request.json for request in provider.posts] == [True, False, False]
 
 
 def test_a_route_that_a_program_builds_with_no_source_speaks_to_a_chat_model(agent, provider):
