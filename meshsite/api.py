@@ -12,6 +12,7 @@ from ninja.openapi.schema import OpenAPISchema
 from agents.configuration import api as configuration
 from agents.conversations import api as conversations
 from agents.finders import api as finders
+from agents.finders.saved import api as folders
 from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.named import api as named
@@ -48,7 +49,7 @@ api = Api(
     urls_namespace="api",
 )
 for routes in (
-    *(configuration, ledger, finders, thinkers, conversations),
+    *(configuration, ledger, finders, folders, thinkers, conversations),
     *(named, outcomes, examples, measuring, review, lessons),
 ):
     api.add_router("", routes.router)

@@ -14,6 +14,7 @@ Pages = list[tuple[str, str, Need | None]]
 
 SITE: Pages = [
     ("Runs", "runs", Need.READ),
+    ("Folders", "folders", Need.READ),
     ("Finders", "finders", Need.READ),
     ("Decisions", "named:list", Need.READ),
     ("Conversations", "conversations", Need.SEE),

@@ -114,6 +114,7 @@ class Quote(Schema):
     slide: int | None
     probability: float
     conditions: list[float]
+    reused_call: int | None = Field(description="The earlier run's call that judged it. Null if this run asked.")
     statement: int = Field(description="Its number in the run.")
     columns: dict[str, Slice | None] = Field(description="The model's picks, by the column's key.")
     further_rows: list[dict[str, Slice | None]] = Field(description="The same for each further thing that it is about.")
@@ -124,6 +125,8 @@ class RunOut(RunSummary):
     finder_name: str | None = Field(description="Its name then.")
     coverage: CoverageOut
     statements: StatementCounts
+    saved_folder: int | None
+    reused: int = Field(description="How many statements were not asked about, as an earlier run had judged them.")
     floor: float = Field(description="Below this threshold the answer would be incomplete.")
     finds_left: float | None = Field(description="Once the finds have dried up: about how many the unjudged may hold.")
     warnings: list[str]

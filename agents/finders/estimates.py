@@ -73,7 +73,7 @@ def seconds_left(run: Run, judged: int, expected: float) -> float:
     """Guesses the time that the unjudged statements will take, from the first guess and the run's pace so far."""
     goal = replace(run.goal, topic="") if run.curve else run.goal
     guessed = TRUST_IN_THE_GUESS * _guessed_pace(goal, builtin=run.builtin)
-    pace = (run.seconds + guessed) / (judged + TRUST_IN_THE_GUESS)
+    pace = (run.seconds + guessed) / (max(0, judged - run.reused) + TRUST_IN_THE_GUESS)
     return max(0, expected - judged) * pace
 
 

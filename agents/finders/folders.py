@@ -44,6 +44,8 @@ class Entry:
     byte_count: int
     read: Callable[[], bytes] = bytes
     problem: str = ""
+    # Set if its bytes are stored already, and so need not be read.
+    sha256: str | None = None
 
     def load(self) -> tuple[bytes | None, str]:
         """Returns the bytes, or None and the reason why there are none."""
@@ -65,6 +67,8 @@ class ChosenFolder:
     name: str
     entries: list[Entry]
     demo: bool = False
+    # The single top folder that was taken off the files' names, if there was one.
+    top: str = ""
 
 
 def demo_folder() -> ChosenFolder:
@@ -136,11 +140,28 @@ def listed_folder(manifest: list[tuple[str, int]]) -> ChosenFolder:
     return _folder("", (Entry(path, size) for path, size in manifest))
 
 
+def sub_folder(typed: str) -> str:
+    """Returns what the names of the files in a sub-folder begin with, such as "mail/2025/". The top has nothing."""
+    parts = _parts(typed.strip())
+    if any(map(_is_ignored, parts)):
+        raise FolderError("Files in a sub-folder of that name are always skipped.")
+    return "".join(f"{_printable(part)}/" for part in parts)
+
+
+def loose_files(uploads: Iterable[tuple[str, int, IO[bytes]]]) -> ChosenFolder:
+    """Makes a folder of uploaded files, each with its name and size."""
+    return _folder("", (Entry(name, size, file.read) for name, size, file in uploads))
+
+
+def _parts(path: str) -> list[str]:
+    return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+
+
 def _folder(name: str, found: Iterable[Entry], *, unwrap: bool = False) -> ChosenFolder:
     """Drops ignored files, tidies the names and applies the limits. `unwrap` removes a single top folder."""
     entries, total = [], 0
     for entry in found:
-        parts = [part for part in entry.name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        parts = _parts(entry.name)
         if not parts or any(map(_is_ignored, parts)):
             continue
         problem = entry.problem or (TOO_LARGE if entry.byte_count > MAX_FILE_BYTES else "")
@@ -154,11 +175,10 @@ def _folder(name: str, found: Iterable[Entry], *, unwrap: bool = False) -> Chose
         raise FolderError("The folder holds no files.")
     # A zipped or dropped folder wraps its files in its own name, and must give the same run as the folder itself.
     tops = {entry.name.partition("/")[0] if "/" in entry.name else "" for entry in entries}
-    if unwrap and len(tops) == 1 and "" not in tops:
+    if top := tops.pop() if unwrap and len(tops) == 1 else "":
         entries = [replace(entry, name=entry.name.partition("/")[2]) for entry in entries]
-    return ChosenFolder(
-        _printable(name) or "Folder", sorted(_with_distinct_names(entries), key=lambda entry: entry.name)
-    )
+    in_order = sorted(_with_distinct_names(entries), key=lambda entry: entry.name)
+    return ChosenFolder(_printable(name) or "Folder", in_order, top=top)
 
 
 def _with_distinct_names(entries: list[Entry]) -> Iterator[Entry]:

@@ -18,6 +18,7 @@ from agents.finders import folders
 from agents.finders.folders import ChosenFolder, FolderError
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.finders.models.saved import MAX_FOLDER_NAME
 from agents.finders.table.fields import ColumnsField
 from agents.finders.table.rows import DATE, DOCUMENT, RANK, statements_in_table
 from agents.models import Event
@@ -48,38 +49,24 @@ class FinderField(forms.ModelChoiceField):  # type: ignore[type-arg]
         return f"{finder} ({finder.slug})" if shared else str(finder)
 
 
-class StartForm(forms.Form):
-    """The options for a new run. Once valid, `cleaned_data["folder"]` holds the chosen files."""
+class NameField(forms.CharField):
+    """The name of a saved folder, on one line."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=MAX_FOLDER_NAME, **options)
+
+    def to_python(self, value: Any) -> str:
+        return " ".join((super().to_python(value) or "").split())
+
+
+class FilesForm(forms.Form):
+    """A choice of files. Once valid, `cleaned_data["folder"]` holds them."""
 
     source = forms.ChoiceField(choices=[(name, name) for name in ("upload", "server", "demo")])
     # An upload is a zip, or a folder that the page has put end to end with a manifest of names and sizes.
     upload = forms.FileField(required=False, allow_empty_file=True)
     manifest = forms.CharField(required=False)
     server_folder = forms.CharField(required=False)
-    finder = FinderField(Finder.objects.all(), to_field_name="slug", empty_label=None, initial=DEFAULT_FINDER)
-    pdf = forms.BooleanField(label="Read PDFs that hold text", required=False, initial=True)
-    screen = forms.BooleanField(
-        label="Skip unlikely statements",
-        required=False,
-        initial=True,
-        help_text="The built-in model skips statements far from the topic or, in a large folder, stops when its finds "
-        "dry up. Turn it off to ask about all, more slowly.",
-    )
-    finish_threshold = forms.TypedChoiceField(
-        label="When to stop",
-        required=False,
-        coerce=float,
-        empty_value=None,
-        choices=[
-            (DEFAULT_FINISH_THRESHOLD, f"Stop only when sure ({DEFAULT_FINISH_THRESHOLD:.2f})"),
-            (0.0, "Let the model stop"),
-        ],
-        widget=forms.RadioSelect,
-    )
-
-    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["agent"] = agent_field(user)
 
     def clean(self) -> dict[str, Any]:
         if not self.errors:
@@ -108,6 +95,46 @@ class StartForm(forms.Form):
             return MANIFEST.validate_json(self.cleaned_data["manifest"])
         except ValueError:
             raise FolderError("The list of files could not be read. Choose the folder again.") from None
+
+
+class StartForm(FilesForm):
+    """The options for a new run."""
+
+    save_as = NameField(
+        label="Save the folder as",
+        required=False,
+        help_text="Optional. A saved folder can take more files and be run again, and its marks carry over.",
+    )
+    finder = FinderField(Finder.objects.all(), to_field_name="slug", empty_label=None, initial=DEFAULT_FINDER)
+    pdf = forms.BooleanField(label="Read PDFs that hold text", required=False, initial=True)
+    screen = forms.BooleanField(
+        label="Skip unlikely statements",
+        required=False,
+        initial=True,
+        help_text="The built-in model skips statements far from the topic or, in a large folder, stops when its finds "
+        "dry up. Turn it off to ask about all, more slowly.",
+    )
+    finish_threshold = forms.TypedChoiceField(
+        label="When to stop",
+        required=False,
+        coerce=float,
+        empty_value=None,
+        choices=[
+            (DEFAULT_FINISH_THRESHOLD, f"Stop only when sure ({DEFAULT_FINISH_THRESHOLD:.2f})"),
+            (0.0, "Let the model stop"),
+        ],
+        widget=forms.RadioSelect,
+    )
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["agent"] = agent_field(user)
+
+    def clean(self) -> dict[str, Any]:
+        name, agent = self.cleaned_data.get("save_as"), self.cleaned_data.get("agent")
+        if name and agent and agent.folders.filter(name__iexact=name).exists():
+            raise forms.ValidationError(f"{agent} already has a folder named “{name}”. Add to it under Folders.")
+        return super().clean()
 
 
 class EstimateForm(StartForm):

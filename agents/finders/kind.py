@@ -15,17 +15,22 @@ from agents.finders import estimates, results
 from agents.finders.artifacts import DOCUMENT, FILE, FOLDER, STATEMENT, Document, File, Folder, StoredFile, in_context
 from agents.finders.models import Blob, Run, RunDocument, RunFile, RunStatement
 from agents.finders.reading_process import ReadingProcess
+from agents.finders.saved.memory import memory_of
+from agents.finders.saved.series import carry_marks
 from agents.finders.table import filling
 from agents.finders.table.columns import columns_from
 from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
 from agents.runs import judged
 from agents.runs.kinds import RunKind
+from agents.runs.memory import Memory
 from agents.runs.page import render_part
 from agents.runs.records import MoveRecord
 from agents.thinker.artifacts import AnyArtifact, Value
 from agents.thinker.asks import FollowUp
+from agents.thinker.best_first import BestFirst
 from agents.thinker.history import History, Judgement, Move
 from agents.thinker.offers import Candidates, Tools
+from agents.thinker.thinker import DecisionThinker
 from decisions.questions import Answers
 
 BATCH = 2000
@@ -113,9 +118,16 @@ class FinderRun(RunKind[Run]):
             file.refusal, file.revision = move.refusal, self.run.revision
             save(file, move)
             file.save(update_fields=["state", "refusal", "opened_turn", "split_turn", "revision"])
+        if save is _save_split and self.run.folder_id:
+            carry_marks(self.run, files.values())
+            # Some of these statements may come judged by an earlier run.
+            self.run.answer_revision = self.run.revision
 
     def save_judgements(self, judgements: Mapping[int, Judgement], *, turn: int, call_id: int) -> None:
         judged.save(self.run, self.run.statements.filter(number__in=judgements), judgements, turn=turn, call_id=call_id)
+
+    def memory(self, thinker: DecisionThinker, planner: BestFirst) -> Memory:
+        return memory_of(self.run, thinker, planner)
 
     def follow_ups(self, found: Sequence[AnyArtifact], answers: Answers) -> list[FollowUp]:
         return filling.follow_ups(found, columns_from(self.run.columns))

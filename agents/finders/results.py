@@ -79,6 +79,8 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
         "finder_name": run.finder_name or None,
         "coverage": {name: coverage[name] for name in ("files", "read", "refused", "unopened")},
         "statements": statement_counts(run),
+        "saved_folder": run.folder_id,
+        "reused": run.reused,
         "floor": floor_of(run),
         "finds_left": round(run.finds_left, 1)
         if run.ended_by == Run.EndedBy.DRIED_UP and run.finds_left is not None
@@ -89,7 +91,7 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
 
 
 def _quoted(statement: RunStatement, keys: list[str]) -> dict[str, Any]:
-    fields = ("text", "start", "end", "line", "page", "slide", "probability", "conditions")
+    fields = ("text", "start", "end", "line", "page", "slide", "probability", "conditions", "reused_call")
     first, *further = ({key: _slice(row.get(key)) for key in keys} for row in statement.cells or [{}])
     table = {"statement": statement.number, "columns": first, "further_rows": further}
     return {"file": statement.file.name} | {name: getattr(statement, name) for name in fields} | table

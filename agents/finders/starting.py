@@ -1,25 +1,21 @@
 """Starts and deletes finders' runs. Views, the API and commands all come through here."""
 
-import hashlib
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import transaction
 from django.shortcuts import get_object_or_404
 
 from agents.background.models import WrongStatus
-from agents.finders import estimates
+from agents.finders import blobs, estimates
 from agents.finders.folders import ChosenFolder
-from agents.finders.models import Blob, Finder, Run, RunFile
+from agents.finders.models import Finder, Run, RunFile, SavedFolder
 from agents.finders.teaching import lesson_of
 from agents.live import announce
 from agents.models import Agent, Event
 from agents.runs.models import reads_best_first
 from agents.thinker.goal import floor_for
 from decisions.maintenance import remove_bodies_of
-
-# Storing shares this lock and clearing takes it alone, so that no blob is cleared just as a new run comes to use it.
-BLOB_LOCK = int.from_bytes(b"blobs")
 
 
 @transaction.atomic
@@ -40,8 +36,13 @@ def create_run(
     pdf: bool | None = None,
     finish_threshold: float | None = None,
     screen: bool = True,
+    saved: SavedFolder | None = None,
+    reuses: bool = False,
 ) -> Run:
-    """Saves a run with a copy of the folder's bytes, so that they cannot change under it. `finder` may be unsaved."""
+    """
+    Saves a run with a copy of the folder's bytes, so that they cannot change under it. `finder` may be unsaved. If the
+    files are a `saved` folder's, a run that `reuses` takes what answers it can from that folder's earlier runs.
+    """
     run = Run(
         agent=agent,
         finder=finder if finder.pk else None,
@@ -50,6 +51,8 @@ def create_run(
         lesson=lesson_of(finder),
         started_by=started_by,
         folder_name=folder.name,
+        folder=saved,
+        reuses=reuses,
         pdf=not folder.demo if pdf is None else pdf,
         **finder.search_fields(),
     )
@@ -60,12 +63,8 @@ def create_run(
     run.seconds_left = estimates.estimate(folder, run.goal, best_first=run.best_first).seconds
     run.save()
 
-    _lock_blobs("pg_advisory_xact_lock_shared")
-    files = []
-    for number, entry in enumerate(folder.entries, 1):
-        data, problem = entry.load()
-        size, sha256 = (entry.byte_count, None) if data is None else (len(data), _store(data))
-        files.append(RunFile(run=run, number=number, name=entry.name, byte_count=size, blob_id=sha256, problem=problem))
+    blobs.lock(to_clear=False)
+    files = [RunFile(run=run, number=number, **blobs.store(entry)) for number, entry in enumerate(folder.entries, 1)]
     RunFile.objects.bulk_create(files, batch_size=1000)
     return run
 
@@ -78,19 +77,6 @@ def delete_run(run: Run, *, by: User) -> None:
     announce(run.live_topic)
     Event.log(by, "deleted a run", str(run), agent=run.agent)
     remove_bodies_of(run.cause.kind, [run.pk])
-    blobs = list(run.files.values_list("blob", flat=True))
+    held = list(run.files.values_list("blob", flat=True))
     run.delete()
-    _lock_blobs("pg_advisory_xact_lock")
-    Blob.objects.filter(pk__in=blobs, files=None).delete()
-
-
-def _store(data: bytes) -> str:
-    sha256 = hashlib.sha256(data).hexdigest()
-    if not Blob.objects.filter(pk=sha256).exists():
-        Blob.objects.bulk_create([Blob(sha256=sha256, data=data)], ignore_conflicts=True)
-    return sha256
-
-
-def _lock_blobs(function: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [BLOB_LOCK])
+    blobs.clear_unused(held)

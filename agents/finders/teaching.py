@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from django.db.models import Exists, OuterRef
 from django.urls import reverse
 
 from agents import documents
@@ -40,9 +41,11 @@ def _examples(finder: Finder, labels: Iterable[Labelled]) -> Iterator[Example]:
     labels, since a sentence that the model never judged has none. Of marks on the same words, the latest counts.
     """
     marked = RunStatement.objects.filter(run__finder=finder, run__objective=finder.objective)
-    marked = (
-        marked.filter(checked__belongs__isnull=False).select_related("checked").order_by("checked__marked_at", "pk")
-    )
+    later = RunStatement.objects.filter(run__folder=OuterRef("run__folder"), run__gt=OuterRef("run"))
+    withdrawn = later.filter(run__finder=finder, plain=OuterRef("plain"), checked__isnull=False, checked__belongs=None)
+    marked = marked.filter(~Exists(withdrawn), checked__belongs__isnull=False).select_related("checked")
+    # A mark that was carried over has its original's time, and the original stays the example.
+    marked = marked.order_by("checked__marked_at", "-pk")
     for statement in sorted({one.plain: one for one in marked}.values(), key=lambda one: one.pk):
         yield example_of(
             f"run {statement.run_id} {statement}", artifact_of(statement), finder.goal, statement.checked.belongs

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.finders.views import checks, documents, exports, finders, report, results, runs
+from agents.finders.views import checks, documents, exports, finders, folders, report, results, runs
 from agents.runs.urls import shared_page
 from agents.runs.views import View, by_kind
 from agents.thinkers import views as thinkers
@@ -37,6 +37,18 @@ urlpatterns = [
     path("runs/<int:run_id>/report/share/<int:link_id>/revoke/", for_finders(report.revoke), name="run-report-revoke"),
     path("report/<slug:secret>/", report.linked(report.page), name="report"),
     path("report/<slug:secret>/report.xlsx", report.linked(report.excel), name="report-excel"),
+    path("runs/<int:run_id>/again/", for_finders(folders.run_again), name="run-again"),
+    path("runs/<int:run_id>/save-folder/", for_finders(folders.save_folder), name="run-save-folder"),
+    path("runs/<int:run_id>/save-finder/", for_finders(folders.save_finder), name="run-save-finder"),
+    path("folders/", folders.folder_list, name="folders"),
+    path("folders/new/", folders.new_folder, name="new-folder"),
+    path("folders/<int:folder_id>/", folders.folder_page, name="folder"),
+    path("folders/<int:folder_id>/ask/", folders.ask, name="folder-ask"),
+    path("folders/<int:folder_id>/run/", folders.run_finder, name="folder-run"),
+    path("folders/<int:folder_id>/files/", folders.add_files, name="folder-add"),
+    path("folders/<int:folder_id>/edit/", folders.edit, name="folder-edit"),
+    path("folders/<int:folder_id>/delete/", folders.delete, name="folder-delete"),
+    path("folders/<int:folder_id>/files/<int:file_id>/delete/", folders.delete, name="folder-delete-file"),
     path("finders/", finders.finder_list, name="finders"),
     path("finders/new/", finders.edit, name="new-finder"),
     path("finders/try/", finders.try_finder, name="try-finder"),

@@ -45,7 +45,7 @@ class AlreadyAnswered(Exception):
 
 
 @transaction.atomic
-def add_label(verdict: Verdict, option: str, *, by: User, via: Via) -> Label:
+def add_label(verdict: Verdict, option: str, *, by: User, via: Via, tell_kind: bool = True) -> Label:
     """
     Stores a label. The caller has checked that the person may, and that `option` is one of `options_of`.
     In the lane of waiting decisions it raises AlreadyAnswered rather than replace another answer.
@@ -61,13 +61,14 @@ def add_label(verdict: Verdict, option: str, *, by: User, via: Via) -> Label:
     label = Label.objects.create(
         verdict=verdict, case=case, subject=subject, wording=wording, option=option, via=via, author=by.get_username()
     )
-    kind.labelled(verdict, option, by)
+    if tell_kind:
+        kind.labelled(verdict, option, by)
     return label
 
 
 def label_from_a_run(*, verdict: Verdict, option: str, by: User, **signal: object) -> None:
-    """Stores a Right or a Wrong from a run's result page."""
-    add_label(verdict, option, by=by, via=Via.RUN)
+    """Stores a Right or a Wrong from a run's result page, which has marked that statement and must mark no other."""
+    add_label(verdict, option, by=by, via=Via.RUN, tell_kind=False)
 
 
 def cases_of(verdict_ids: Iterable[int]) -> dict[int, str]:

@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from agents.runs.memory import Memory
 from agents.runs.records import MoveRecord
 from agents.thinker.artifacts import AnyArtifact, ArtifactType
 from agents.thinker.asks import FollowUp
+from agents.thinker.best_first import BestFirst
 from agents.thinker.history import History, Judgement, Move
 from agents.thinker.offers import Candidates, Tools
+from agents.thinker.thinker import DecisionThinker
 from decisions.questions import Answers
 
 Row = TypeVar("Row")
@@ -73,6 +76,10 @@ class RunKind(ABC, Generic[Row]):
     def save_follow_ups(self, found: Sequence[AnyArtifact], answers: Answers, call_of: Mapping[str, int]) -> None:
         """Saves what the follow-ups showed, once, as the turn ends. `call_of` has each question's call."""
         return
+
+    def memory(self, thinker: DecisionThinker, planner: BestFirst) -> Memory:
+        """Returns what keeps the run's answers for later runs, and recalls earlier ones. `planner` is the usual one."""
+        return Memory(planner)
 
     @abstractmethod
     def expected_judgements(self, history: History, candidates: Candidates) -> float:

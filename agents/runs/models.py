@@ -111,6 +111,12 @@ class Run(Search, Resumable):
     finder_slug = models.CharField(blank=True, help_text="As it was when the run began.")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, null=True, blank=True, on_delete=models.SET_NULL)
     folder_name = models.CharField()
+    folder = models.ForeignKey(
+        "finders.SavedFolder", null=True, blank=True, on_delete=models.PROTECT, related_name="runs"
+    )
+    reuses = models.BooleanField(default=False, help_text="Whether it takes answers from its folder's earlier runs.")
+    reused = models.PositiveIntegerField(default=0, help_text="How many judgements it has taken.")
+    abridged = models.BooleanField(default=False, help_text="A file was deleted from it, so it cannot go on.")
     pdf = models.BooleanField()
     floor = models.FloatField(default=0, help_text="The built-in model asks no more about what has fallen under this.")
     lesson = models.CharField(blank=True, help_text="The digest of the lesson that its finder had when it began.")
@@ -231,6 +237,12 @@ class Run(Search, Resumable):
         self.save(update_fields=["read_at_least"])
         self._move_to(self.Status.QUEUED, allowed_from=(self.Status.FINISHED,), verb="continued")
         self.job.enqueue()
+
+    def _move_to(self, status: str, *, allowed_from: tuple[str, ...], verb: str) -> None:
+        with transaction.atomic():
+            super()._move_to(status, allowed_from=allowed_from, verb=verb)
+            if self.abridged:
+                raise WrongStatus("A file was deleted from this run, so it cannot go on. Run its folder again.")
 
     def add_usage(self, call: Call) -> None:
         """Adds a call's tokens and cost to the totals. A total that includes an unknown is unknown."""

@@ -14,6 +14,10 @@ from decisions.questions import Answers, Choice
 STATEMENTS_KEPT = 40
 FOLLOW_UPS_KEPT = 40
 SAMPLES_KEPT = 3
+# The parts of a record that can quote nobody.
+OUTLINE = {"planned_calls", "calls", "new_statements", "statements_asked_again", "screened", "accepted", "reused"}
+OUTLINE |= {"round", "tools", "move", "ending", "totals"}
+DELETED = "(deleted)"
 
 
 class Line(TypedDict):
@@ -91,6 +95,8 @@ class TurnRecord(TypedDict):
     judged: list[Judged]
     follow_ups: NotRequired[list[FollowUpRecord]]
     round: NotRequired[RoundRecord]
+    # How many of the new statements were not asked about, because an earlier run had judged them.
+    reused: NotRequired[int]
     # On the first turn alone.
     tools: NotRequired[list[str]]
     # These come once the turn is done, except for the totals, which are renewed at each save.
@@ -142,6 +148,13 @@ def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: Hi
     record["judged"] = sorted(likeliest, key=lambda row: row["number"])
 
 
+def add_reused(record: TurnRecord, reused: Mapping[int, Judgement], history: History, goal: Goal) -> None:
+    if reused:
+        record["reused"] = len(reused)
+        record["new_statements"] += len(reused)
+        add_judgements(record, reused, history, goal)
+
+
 def add_follow_up(record: TurnRecord, follow_up: FollowUp, answers: Answers) -> None:
     kept = record.setdefault("follow_ups", [])
     for name, question in follow_up.ask.questions.items():
@@ -169,6 +182,16 @@ def add_outcome(record: TurnRecord, outcome: TurnOutcome) -> None:
     record["move"] = outcome.move
     record["moves"] = [_move(move, alone=len(outcome.moves) == 1) for move in outcome.moves]
     record["ending"] = outcome.ending
+
+
+def outline_of(record: TurnRecord, *, without: str) -> TurnRecord:
+    """Returns what a turn did, with its counts and calls, and no text but the labels of its inputs other than one."""
+    outline: Any = {key: value for key, value in record.items() if key in OUTLINE}
+    moves = [
+        move | {"samples": []} | ({"label": DELETED, "refusal": ""} if move["label"] == without else {})
+        for move in record.get("moves", [])
+    ]
+    return outline | {"lines": [], "choices": record["choices"][:1], "judged": [], "moves": moves}  # type: ignore[no-any-return]
 
 
 def _lines(state: Mapping[str, Any], previous: list[Line]) -> list[Line]:

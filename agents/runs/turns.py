@@ -79,7 +79,8 @@ class TurnTaker:
         whole_turns = self._run.turns.filter(done=True)
         rounds = whole_turns.filter(record__has_key="round").values_list("record__round", flat=True)
         self._thinker.history.rounds = [records.round_from(one) for one in rounds]
-        self._best_first = BestFirst(self._thinker, at_least=self._run.read_at_least)
+        self._memory = self.kind.memory(self._thinker, BestFirst(self._thinker, at_least=self._run.read_at_least))
+        self._best_first = self._memory.planner
         self._previous = whole_turns.values_list("record", flat=True).last()
         # The calls whose answers a turn had saved when it was cut short, by the hash of their request.
         saved = self._run.turns.filter(done=False).values_list("record__calls", flat=True).last()
@@ -91,11 +92,13 @@ class TurnTaker:
         asker, route = await self._route_when_ready()
         limits = replace(route.limits, passes=self._run.passes_per_call) if route.builtin else route.limits
         expected = await asyncio.to_thread(self._expected_judgements)
-        best_first = route.builtin and self._run.best_first and expected > TURN_BY_TURN_UP_TO
+        self._thinker.goal = replace(self._thinker.goal, builtin=route.builtin)
+        recalled_finds = await in_db_thread(self._memory.begin_turn)(route)
+        best_first = self._run.reuses or (route.builtin and self._run.best_first and expected > TURN_BY_TURN_UP_TO)
         while best_first and (texts := await asyncio.to_thread(self._best_first.texts_to_embed)):
             self._best_first.add_embeddings(await (await builtin_model()).embed(texts))
-        self._thinker.goal = replace(self._thinker.goal, builtin=route.builtin)
         turn = await asyncio.to_thread(self._plan, limits, expected, best_first=best_first)
+        turn.found += recalled_finds
         purpose, cause = self.kind.purpose, self._run.cause
         asks = self._asks(turn, limits)
         while ask := await asyncio.to_thread(self._next_unanswered, turn, asks, route):
@@ -109,7 +112,9 @@ class TurnTaker:
         if not turn.shown:
             await in_db_thread(self._commit_asked)(turn, route)
         outcome = await asyncio.to_thread(self._thinker.act, turn.plan, turn.answers)
-        if self._thinker.history.rounds:
+        if self._run.reuses:
+            await in_db_thread(self._recall)(turn, outcome)
+        if self._thinker.history.rounds or self._run.reuses:
             turn.finds_left = await asyncio.to_thread(self._best_first.finds_left)
         await in_db_thread(self._commit_outcome)(turn, outcome)
         self._previous = turn.record
@@ -185,7 +190,8 @@ class TurnTaker:
             by_number[artifact.number] = judgement
             if before is None:
                 new[artifact.number] = judgement
-            if judgement.probability >= threshold and (before is None or before.probability < threshold):
+            entered = judgement.probability >= threshold and (before is None or before.probability < threshold)
+            if entered and artifact.number not in self._memory.followed_up:
                 turn.found.append(artifact)
 
         turn.answers |= answers
@@ -197,11 +203,19 @@ class TurnTaker:
                 records.add_follow_up(turn.record, follow_up, answers)
         return by_number
 
+    def _recall(self, turn: OpenTurn, outcome: TurnOutcome) -> None:
+        """Gives the thinker and the record what earlier runs made of the artifacts that this turn produced."""
+        thinker, recalled = self._thinker, self._memory.recall(outcome.moves)
+        prefix = thinker.goal.answer_type.prefix
+        thinker.history.judgements |= {f"{prefix}{number}": judgement for number, judgement in recalled.items()}
+        records.add_reused(turn.record, recalled, thinker.history, thinker.goal)
+
     def _commit_answers(self, turn: OpenTurn, ask: Ask, decision: Decision) -> None:
         call = decision.call
         judgements = self._hear(turn, ask, call, decision.answers)
         with self._lease.commit() as run:
             run.kind.save_judgements(judgements, turn=turn.plan.number, call_id=call.pk)
+            self._memory.keep_judgements(judgements, call_id=call.pk)
             run.add_usage(call)
             self._save(run, turn)
 
@@ -212,9 +226,12 @@ class TurnTaker:
                 run.kind.save_moves(outcome.moves)
             if turn.found:
                 run.kind.save_follow_ups(turn.found, turn.answers, turn.call_of)
+                self._memory.keep_follow_ups(turn.found, turn.call_of)
+            run.curve = self._memory.save_recalled(turn=turn.plan.number) or run.curve
+            run.reused += turn.record.get("reused", 0)
             Verdict.objects.bulk_create(_verdicts(turn, outcome, run.finish_threshold))
             run.interruptions, run.finds_left = 0, turn.finds_left
-            if self._thinker.history.rounds and turn.record["new_statements"]:
+            if (self._thinker.history.rounds or run.curve) and turn.record["new_statements"]:
                 judgements = self._thinker.history.judgements.values()
                 found = sum(judgement.probability >= run.threshold for judgement in judgements)
                 run.curve.append([turn.plan.number, len(judgements), found])

@@ -127,6 +127,7 @@ class DecisionThinker:
             return TurnOutcome(FINISH, ending=plan.ending or Ending.FINISH)
         if plan.round:
             self.history.rounds.append(plan.round)
+        if move not in plan.offers:
             return TurnOutcome(move)
         offer = plan.offers[move]
         return TurnOutcome(move, tuple(self._run(offer.tool, artifact) for artifact in offer.chosen(answers)))

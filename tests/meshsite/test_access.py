@@ -12,10 +12,12 @@ from django.urls import URLResolver, get_resolver
 from agents.conversations import urls as conversation_urls
 from agents.conversations.access import INSPECTED
 from agents.conversations.models import Commitment, Dream, Memory
+from agents.finders.folders import local_folder
 from agents.finders.models import Finder
 from agents.finders.report.contents import Options
 from agents.finders.report.links import make_report_link
 from agents.finders.reviewing import finder_key
+from agents.finders.saved.files import create_folder
 from agents.gateway.app import PATH as GATEWAY_PATH
 from agents.invitations import invitation_path
 from agents.models import Membership, Token
@@ -82,7 +84,7 @@ TABLE = {
     """,
     "any role": """
         GET /settings/models/; GET /settings/models/built-in/; GET /settings/agents/; GET /settings/thresholds/
-        GET /api/thinkers
+        GET /api/thinkers; GET /folders/
         GET /finders/; GET /api/finders; GET /api/finders/actions; GET /api/settings/decision
         GET /admin/; GET /admin/decisions/call/; GET /admin/decisions/call/usage/
         GET /admin/decisions/call/export.csv; GET /conversations/others/
@@ -97,7 +99,7 @@ TABLE = {
         GET /runs/new/inbox/; POST /runs/new/inbox/
         GET /finders/new/; POST /finders/new/; POST /finders/try/; GET /finders/actions/edit/
         POST /finders/actions/edit/; POST /finders/actions/delete/; POST /api/finders; PATCH /api/finders/actions
-        GET /decisions/new/
+        GET /decisions/new/; GET /folders/new/; POST /folders/new/
     """,
     "administrator": """
         POST /settings/models/; POST /settings/models/preview/; POST /settings/models/test/; POST /settings/agents/
@@ -113,6 +115,8 @@ TABLE = {
     "read": """
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
         GET /runs/{run}/; GET /runs/{run}/result/; GET /runs/{run}/screened/; GET /runs/{run}/documents/1/
+        GET /folders/{folder}/; GET {api}/folders; GET {api}/folders/{folder}; GET {api}/folders/{folder}/files
+        GET {api}/runs/{run}/changes
         GET /runs/{run}/table.csv; GET {api}/runs/{run}/table
         GET /runs/{run}/report/; GET /runs/{run}/report.xlsx; GET {api}/runs/{run}/report
         GET {api}/runs/{run}/report.xlsx
@@ -142,6 +146,15 @@ TABLE = {
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
         POST {api}/heartbeat
+        GET /runs/{run}/save-folder/; POST /runs/{run}/save-folder/; POST {api}/runs/{run}/save-folder
+        GET /runs/{asked}/save-finder/; POST /runs/{asked}/save-finder/; POST {api}/runs/{asked}/save-finder
+        GET /folders/{folder}/files/{file}/delete/; POST /folders/{folder}/files/{file}/delete/
+        POST /runs/{asked}/again/; POST /folders/{folder}/ask/; POST /folders/{folder}/run/
+        POST /folders/{folder}/files/; GET /folders/{folder}/edit/; POST /folders/{folder}/edit/
+        POST {api}/folders; PATCH {api}/folders/{folder}; POST {api}/folders/{folder}/files
+        POST {api}/folders/{folder}/files/upload; POST {api}/folders/{folder}/runs; POST {api}/folders/{folder}/ask
+        GET /folders/{folder}/delete/; POST /folders/{folder}/delete/
+        DELETE {api}/folders/{folder}/files/{file}; DELETE {api}/folders/{folder}
         POST {named_api}/outcomes; POST {named_api}/examples; POST {named_api}/examples/relabel
         GET {named}/examples/import/; POST {named}/examples/import/; GET {named}/examples/move/
         POST {named}/examples/move/; POST {named}/examples/{example}/; PATCH {named_api}/examples/{example}
@@ -204,6 +217,10 @@ BODIES = {
     "{named_api}/examples/relabel": {"question": "queue", "option": "billing", "to_option": "sales"},
     "{named_api}/examples/{example}": {"labels": {"queue": "sales"}},
     "/api/agents": {"slug": "another"},
+    "{api}/folders": {"name": "Kept"},
+    "{api}/runs/{run}/save-folder": {"name": "Kept"},
+    "{api}/runs/{asked}/save-finder": {"name": "Kept"},
+    "{api}/folders/{folder}/ask": {"question": "What rises?"},
     "{api}/conversations": {"kind": "direct"},
     "{api}/conversations/{chat}/messages": {"author": "Ann", "text": "Hello"},
 }
@@ -230,6 +247,9 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
     chat.members.add(person, in_the_room or person)
     message = chat.messages.create(kind="said", author="Ann", text=PRIVATE)
     verdict = run.statements.get().verdict
+    folder = create_folder(agent, files=local_folder(tmp_path / PRIVATE), by=person, name=f"{PRIVATE} {run.pk}")
+    asked = new_run(agent, tmp_path / PRIVATE, saved=folder)
+    asked.cancel()
     make_decision(agent)
     decision = make_decision(agent, thresholds={"queue": 0.9})
     return {
@@ -241,6 +261,9 @@ def one_of_everything(agent, tmp_path, in_the_room=None):
         **with_lessons(decision, verdict.call),
         "run": run.pk,
         "thought": carried_out(begin(agent, PRIVATE)).pk,
+        "folder": folder.pk,
+        "file": folder.files.get().pk,
+        "asked": asked.pk,
         "finder": finder_key(Finder.objects.first().pk),
         "secret": make_link(run, by=person).split("/")[2],
         "link": run.links.get().pk,

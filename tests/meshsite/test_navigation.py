@@ -5,7 +5,7 @@ import pytest
 from tests.support.cast import signed_in
 
 ACCOUNT = {"Settings", "Tokens", "Password"}
-READING = {"Runs", "Finders", "Decisions", "Conversations", "Ledger", "Review", "Playground"}
+READING = {"Runs", "Folders", "Finders", "Decisions", "Conversations", "Ledger", "Review", "Playground"}
 READING |= {"Models", "Thresholds", "Agents", "Event log"}
 OFFERED = {
     "outsider": ACCOUNT,

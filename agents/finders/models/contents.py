@@ -77,6 +77,8 @@ class RunDocument(models.Model):
 class RunStatement(Judged):
     """A sentence, heading or table row of a document, with the probability that it belongs in the answer."""
 
+    JUDGED = [*Judged.JUDGED, "reused_call"]
+
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="statements", db_index=False)
     file = models.ForeignKey(RunFile, on_delete=models.CASCADE, related_name="statements")
     text = models.TextField()
@@ -89,6 +91,7 @@ class RunStatement(Judged):
     heading = models.TextField(blank=True)
 
     verdict = models.ForeignKey(Verdict, null=True, on_delete=models.PROTECT, related_name="statements")
+    reused_call = models.BigIntegerField(null=True, help_text="The call that judged it, if an earlier run made that.")
 
     picks = models.JSONField(null=True, help_text="The model's answer to each question about its cells.")
     cells = models.JSONField(

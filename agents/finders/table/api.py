@@ -9,6 +9,7 @@ from ninja import Query, Router, Schema
 from pydantic import Field, StringConstraints
 
 from agents.access import Need, agent_for
+from agents.finders.models import Run
 from agents.finders.models.checks import MAX_CELL, MAX_NOTE
 from agents.finders.table import checks
 from agents.finders.table.columns import ColumnKind, columns_from
@@ -88,10 +89,15 @@ class CheckIn(Input):
     row: int = Field(default=0, ge=0, lt=MAX_ROWS, description="Which of the statement's rows `columns` is about.")
 
 
+def finder_run(request: TokenRequest, slug: str, run_id: int, need: Need = Need.READ) -> Run:
+    """Returns the agent's run, if it is a finder's and the person has the needed role."""
+    return get_object_or_404(agent_for(request.user, slug, need).runs, pk=run_id, kind_name="finder")
+
+
 @router.get(f"{RUN}/table", response=TableOut)
 def get_table(request: TokenRequest, slug: str, run_id: int, query: Query[TableQuery]) -> dict[str, Any]:
     """The run's table, with people's marks and corrections applied. The run's own `answer` stays the model's."""
-    run = get_object_or_404(agent_for(request.user, slug).runs, pk=run_id, kind_name="finder")
+    run = finder_run(request, slug, run_id)
     table = table_of(run, query.threshold, order=query.order)
     return {"columns": table.columns, "rows": [row_object(row) for row in table.rows]}
 
@@ -99,7 +105,7 @@ def get_table(request: TokenRequest, slug: str, run_id: int, query: Query[TableQ
 @router.patch(f"{RUN}/statements/{{number}}", response=list[RowOut])
 def check_statement(request: TokenRequest, slug: str, run_id: int, number: int, body: CheckIn) -> list[dict[str, Any]]:
     """Marks a statement, leaves a note on it or corrects its cells. Gives its rows."""
-    run = get_object_or_404(agent_for(request.user, slug, Need.OPERATE).runs, pk=run_id, kind_name="finder")
+    run = finder_run(request, slug, run_id, Need.OPERATE)
     columns, texts = {column.key: column for column in columns_from(run.columns)}, {}
     for key, text in body.columns.items():
         if key not in columns:

@@ -15,6 +15,8 @@ from agents.finders.table.rows import cells_of
 from agents.runs.reviewing import LABELS
 from agents.subjects import label_given
 
+HAS_CHECKS = Q(checked__isnull=False) | Q(corrections__isnull=False)
+
 
 def locked(run: Run) -> QuerySet[RunStatement]:
     """Returns the run's statements, locked as they are read, so that two people's checks follow each other."""
@@ -70,18 +72,18 @@ def carry_over(earlier: RunFile, later: RunFile) -> int:
     statements got some. They follow a statement's words, wherever it has moved to. One that was itself reworded, or
     that has been checked in the later run, gets none. Review gets no new label, since nobody has looked again.
     """
-    has_checks = Q(checked__isnull=False) | Q(corrections__isnull=False)
-    checked = list(earlier.statements.filter(has_checks).distinct().select_related("checked"))
+    checked = list(earlier.statements.filter(HAS_CHECKS).distinct().select_related("checked"))
     if not checked:
         return 0
     moved_to = _same_statements(earlier, later)
-    free = later.statements.exclude(has_checks).in_bulk([moved_to[one.pk] for one in checked if one.pk in moved_to])
+    free = later.statements.exclude(HAS_CHECKS).in_bulk([moved_to[one.pk] for one in checked if one.pk in moved_to])
     kinds = {column.key: column.kind for column in columns_from(later.run.columns)}
     for old in checked:
         if (new := free.get(moved_to.get(old.pk, 0))) is None:
             continue
-        if check := Check.objects.filter(pk=old.pk).values(*_copied(Check, "statement")).first():
-            Check.objects.create(statement=new, **check)
+        # Even an empty check is made. It keeps a still earlier run from bringing back a correction that is then undone.
+        check = Check.objects.filter(pk=old.pk).values(*_copied(Check, "statement")).first()
+        Check.objects.create(statement=new, **check or {})
         for one in old.corrections.filter(column__in=kinds).values(
             *_copied(Correction, "id", "statement", "start", "end")
         ):
@@ -97,6 +99,8 @@ def _copied(model: type[Check | Correction], *left_out: str) -> list[str]:
 def _same_statements(earlier: RunFile, later: RunFile) -> dict[int, int]:
     """Pairs the ids of statements with the same words. Where a file repeats some, their order tells them apart."""
     old, new = (list(file.statements.values_list("pk", "plain")) for file in (earlier, later))
+    if [words for _, words in old] == [words for _, words in new]:
+        return {earlier_pk: later_pk for (earlier_pk, _), (later_pk, _) in zip(old, new, strict=True)}
     matcher = SequenceMatcher(None, [words for _, words in old], [words for _, words in new])
     pairs = {old[a + step][0]: new[b + step][0] for a, b, size in matcher.get_matching_blocks() for step in range(size)}
     taken = set(pairs.values())

@@ -69,7 +69,8 @@ def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
         "files": rows_as_json(files, "number name byte_count sha256 kind state refusal unread text", batch=20),
         "statements": rows_as_json(
             statements,
-            "number file_name text start end line page slide probability conditions taught screened call picks cells",
+            "number file_name text start end line page slide probability conditions taught screened call "
+            "reused_call picks cells",
         ),
     }
     return record_download(run, head, lists)

@@ -17,7 +17,7 @@ from agents.finders.forms import FinderForm, TrialForm
 from agents.finders.kind import FinderRun
 from agents.finders.models import Finder
 from agents.finders.table.columns import Column, columns_from
-from agents.finders.table.filling import ask_picks, picks_about
+from agents.finders.table.filling import ask_picks, picks_about, route_of
 from agents.finders.table.picks import settle
 from agents.models import Agent, Event
 from agents.thinker.artifacts import Artifact
@@ -130,7 +130,7 @@ def _try_cells(
 ) -> list[list[tuple[str, str]]]:
     """Returns the rows that a statement would make, as each column's name and its cell."""
     picks = picks_about(artifact, columns)
-    decisions = async_to_sync(ask_picks)(picks, agent.asker, purpose=TRIAL, cause=cause)
+    decisions = ask_picks(picks, agent.asker, route_of(agent.asker), purpose=TRIAL, cause=cause)
     rows = settle(picks, {name: answer for decision in decisions for name, answer in decision.answers.items()})
     return [[(one.name, row[one.key][1].text if one.key in row else "") for one in columns] for row in rows]
 

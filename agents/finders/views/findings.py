@@ -10,6 +10,7 @@ from django.utils.text import Truncator
 from agents.finders.forms import ResultForm
 from agents.finders.models import Run, RunStatement
 from agents.finders.results import answer_of
+from agents.finders.saved.changes import changes_of
 from agents.finders.table.columns import ColumnKind, columns_from
 from agents.finders.table.exports import mark_of
 from agents.finders.table.rows import Row, rows_of, table_of
@@ -34,7 +35,7 @@ class Finding:
     starts_line: bool
     ends_line: bool
     conditions: list[tuple[str, float]]
-    picks: list[tuple[str, Bars, int]]
+    picks: list[tuple[str, Bars, int, bool]]
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def findings_context(viewer: Viewer, query: QueryDict) -> dict[str, Any]:
     unfilled = [quote for quote in quotes if not quote.filled] if run.columns and not run.active else []
     return {
         "threshold": threshold,
+        # An audience link opens one run, and this quotes another.
+        "changes": None if viewer.audience else changes_of(run, None if threshold == run.threshold else threshold),
         "order": form.chosen_order,
         "threshold_refused": "threshold" in form.errors,
         "columns": table.columns,
@@ -93,7 +96,10 @@ def findings_of(run: Run, statements: list[RunStatement]) -> dict[int, Finding]:
             starts_line=not (before and _share_a_line(before, statement)),
             ends_line=not (after and _share_a_line(statement, after)),
             conditions=[*zip(conditions, statement.conditions, strict=False), *lesson],
-            picks=[(names[pick["column"]], _bars(pick), pick["call"]) for pick in statement.picks or ()],
+            picks=[
+                (names[pick["column"]], _bars(pick), pick["call"], pick.get("reused", False))
+                for pick in statement.picks or ()
+            ],
         )
     return findings
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import HttpResponse
@@ -19,6 +20,7 @@ from agents.finders import estimates, folders, starting
 from agents.finders.forms import EstimateForm, StartForm
 from agents.finders.models import Finder, Run, RunStatement
 from agents.finders.models.finder import DEFAULT_FINDER
+from agents.finders.saved.files import NameTaken, save_folder_of
 from agents.finders.templatetags.run_table import fingerprint
 from agents.runs.models import reads_best_first
 from agents.runs.viewers import run_for
@@ -73,13 +75,25 @@ def new_run(request: SignedInRequest) -> HttpResponse:
         form = StartForm(request.user, initial={"finder": request.GET.get("finder", DEFAULT_FINDER)})
         return _start_page(request, form)
     form, with_htmx = StartForm(request.user, request.POST, request.FILES), "HX-Request" in request.headers
-    if not form.is_valid():
+
+    def refused() -> HttpResponse:
         # The page keeps the chosen files, which a whole new page would lose.
         return render(request, "finders/estimate.html", {"form": form}) if with_htmx else _start_page(request, form)
+
+    if not form.is_valid():
+        return refused()
     chosen = {
         name: form.cleaned_data[name] for name in ("agent", "finder", "folder", "pdf", "screen", "finish_threshold")
     }
-    url = starting.start_run(started_by=request.user, **chosen).playing_url
+    try:
+        with transaction.atomic():
+            run = starting.start_run(started_by=request.user, **chosen)
+            if name := form.cleaned_data["save_as"]:
+                save_folder_of(run, name=name, by=request.user, screen=chosen["screen"])
+    except NameTaken as error:
+        form.add_error(None, str(error))
+        return refused()
+    url = run.playing_url
     return HttpResponseClientRedirect(url) if with_htmx else redirect(url)
 
 
@@ -109,15 +123,22 @@ def delete(request: SignedInRequest, run_id: int) -> HttpResponse:
     return act_and_redirect(request, run, delete_and_say_so, to="runs")
 
 
-def _start_page(request: SignedInRequest, form: StartForm) -> HttpResponse:
+def choosing_files() -> dict[str, Any]:
+    """Returns what finders/choose_files.html needs."""
     rules = {"litter": folders.IGNORED, "maxFiles": folders.MAX_FILES, "maxFileBytes": MAX_FILE_BYTES}
+    return {
+        "server_folders": folders.server_folder_choices(),
+        "rules": json.dumps(rules | {"maxFolderBytes": folders.MAX_FOLDER_BYTES}),
+    }
+
+
+def _start_page(request: SignedInRequest, form: StartForm) -> HttpResponse:
     thinkers, broken = all_installed()
     context = {
         "form": form,
         "thinkers": thinkers,
         "broken_thinkers": broken,
-        "server_folders": folders.server_folder_choices(),
-        "rules": json.dumps(rules | {"maxFolderBytes": folders.MAX_FOLDER_BYTES}),
+        **choosing_files(),
         "finish_thresholds": json.dumps(dict(Finder.objects.values_list("slug", "finish_threshold"))),
         "model": builtin_status(),
     }
