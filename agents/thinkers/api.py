@@ -47,6 +47,7 @@ class ThinkerRunOut(RunSummary):
     thinker_name: str
     input: str
     moves: int = Field(description="How often a tool ran.")
+    untried: int = Field(description="How often one still could have, on the values that the run had.")
     judged: int
     unjudged: int
     refusals: list[RefusalOut]

@@ -13,9 +13,10 @@ from agents.thinkers.models import RunArtifact
 
 @dataclass(frozen=True)
 class Tally:
-    """How much a run did: the runs of its tools, and the artifacts of the answer's type."""
+    """How much a run did and left: the runs of its tools, and the artifacts of the answer's type."""
 
     moves: int
+    untried: int
     refusals: list[MoveRecord]
     judged: int
     unjudged: int
@@ -35,7 +36,11 @@ def tally_of(run: Run) -> Tally:
     moves = [move for moves in run.turns.filter(done=True).values_list("record__moves", flat=True) for move in moves]
     counts = candidates_of(run).aggregate(all=Count("pk"), judged=Count("probability"))
     refusals = [move for move in moves if move["refusal"]]
-    return Tally(len(moves), refusals, counts["judged"], counts["all"] - counts["judged"], answer_of(run).count())
+    kept = dict(run.artifacts.order_by().values_list("noun").annotate(Count("pk")))
+    untried = sum(kept.get(takes, 0) for _, takes in (run.thinker or {})["tools"]) - len(moves)
+    return Tally(
+        len(moves), untried, refusals, counts["judged"], counts["all"] - counts["judged"], answer_of(run).count()
+    )
 
 
 def paths_to(run: Run, artifacts: list[RunArtifact]) -> dict[str, list[str]]:
@@ -63,6 +68,7 @@ def run_object(run: Run) -> dict[str, Any]:
         "thinker_name": stored["name"],
         "input": run.input,
         "moves": tally.moves,
+        "untried": tally.untried,
         "judged": tally.judged,
         "unjudged": tally.unjudged,
         "refusals": [{"tool": one["tool"], "input": one["label"], "reason": one["refusal"]} for one in tally.refusals],

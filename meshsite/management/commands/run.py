@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.template.defaultfilters import pluralize
 
 from agents.authoring.errors import ThinkerError
 from agents.background.models import WrongStatus
@@ -81,9 +82,10 @@ class Command(BaseCommand):
         self.stdout.flush()
         for refusal in result["refusals"]:
             say(f"Refused: {refusal['tool']} on {refusal['input']}: {refusal['reason']}")
+        untried = f", with {result['untried']:,} move{pluralize(result['untried'])} untried" * bool(result["untried"])
         passes = f", {run.passes:,} reader passes" if run.builtin else ""
         say(
-            f"Found {len(result['answer']) or 'none'} of {run.kind.answer_type.count(result['judged'])}; "
+            f"Found {len(result['answer']) or 'none'} of {run.kind.answer_type.count(result['judged'])}{untried}; "
             f"{run.turn_count} turns{passes}, {run.seconds:.0f} s. {run.ending}"
         )
 

@@ -64,7 +64,8 @@ def test_a_run_stops_at_its_first_good_answer(agent, decision_model, monkeypatch
     run = carried_out(begin(agent))
     assert (run.ended_by, run.turns.last().record["moves"]) == ("found", [])
     assert not run.artifacts.filter(parent="t4").exists()
-    assert "It had its answer, so no move ran." in signed_in(operator).get(run.get_absolute_url()).text
+    page = signed_in(operator).get(run.get_absolute_url()).text
+    assert all(words in page for words in ("It had its answer, so no move ran.", "and left 1 untried"))
 
 
 def test_cancelling_does_not_wait_for_a_slow_tool(agent, decision_model, monkeypatch):
