@@ -50,7 +50,7 @@ class Thinker:
     input_label: str = "Input"
     topic: str = ""
     threshold: float = 0.5
-    finish_threshold: float = 0.9
+    finish_threshold: float | None = None
     turn_budget: int = 100
     stop_at_first: bool = False
 
@@ -130,7 +130,7 @@ class Compiled:
             conditions=tuple(filled(one, text, keep_reference=True) for one in thinker.conditions),
             topic=filled(thinker.topic, text),
             threshold=thinker.threshold,
-            finish_threshold=thinker.finish_threshold,
+            finish_threshold=_finish_threshold(thinker),
             turn_budget=thinker.turn_budget,
             floor=floor_for(thinker.threshold),
             stop_at_first=thinker.stop_at_first,
@@ -168,6 +168,12 @@ class Compiled:
         return viewed + [INPUT] * (INPUT in names)
 
 
+def _finish_threshold(thinker: Thinker) -> float:
+    if thinker.finish_threshold is None:
+        return 0 if thinker.stop_at_first else Goal.finish_threshold
+    return thinker.finish_threshold
+
+
 def _check_arguments(thinker: Thinker) -> None:
     for name in ("objective", "topic", "name", "input_label"):
         if not isinstance(getattr(thinker, name), str):
@@ -187,8 +193,8 @@ def _check_arguments(thinker: Thinker) -> None:
         )
     if max(len(thinker.name), len(thinker.input_label)) > MAX_NAME_CHARACTERS:
         raise ThinkerError(f"Keep `name` and `input_label` to {MAX_NAME_CHARACTERS} characters.")
-    for name in ("threshold", "finish_threshold"):
-        if not isinstance(value := getattr(thinker, name), int | float) or not 0 <= value <= 1:
+    for name, value in (("threshold", thinker.threshold), ("finish_threshold", _finish_threshold(thinker))):
+        if not isinstance(value, int | float) or not 0 <= value <= 1:
             raise ThinkerError(f"`{name}` must be a number from 0 to 1.")
     if not isinstance(thinker.turn_budget, int) or not 1 <= thinker.turn_budget <= MAX_TURN_BUDGET:
         raise ThinkerError(f"`turn_budget` must be a whole number from 1 to {MAX_TURN_BUDGET:,}.")

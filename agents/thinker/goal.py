@@ -37,7 +37,8 @@ class Goal:
     `builtin` says that it is put to the built-in model. That is asked one question at a time, and no more once the
     product is under `floor`.
 
-    With `stop_at_first`, the run follows one artifact a turn, and ends as soon as one belongs in the answer.
+    With `stop_at_first`, the run follows one artifact a turn, and ends as soon as one in the answer has also
+    reached `finish_threshold`. The model is then never asked whether to finish.
     """
 
     objective: str

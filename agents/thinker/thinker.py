@@ -91,7 +91,7 @@ class DecisionThinker:
         batch = 1 if self.goal.stop_at_first else offers.batch_size(open_to, self.tools, turns_left=turns_left)
 
         moves = {tool.name: tool.description for tool in open_to}
-        if ending or self._answer_artifacts:
+        if ending or (self._answer_artifacts and not self.goal.stop_at_first):
             moves[FINISH] = FINISH_DESCRIPTION
         progress = {"progress": state.progress_line(self.history, candidates, self.goal)}
         next_move = Ask(progress, {NEXT: Choice(NEXT_QUESTION, moves)} if len(moves) > 1 else {}, passes=1)
@@ -135,8 +135,8 @@ class DecisionThinker:
     @property
     def has_its_answer(self) -> bool:
         """Whether the run stops at its first good answer, and has one. The turn's other asks need not be sent then."""
-        judgements = self.history.judgements.values()
-        return self.goal.stop_at_first and any(one.probability >= self.goal.threshold for one in judgements)
+        judgements, good = self.history.judgements.values(), max(self.goal.threshold, self.goal.finish_threshold)
+        return self.goal.stop_at_first and any(one.probability >= good for one in judgements)
 
     @property
     def objective(self) -> Ask:
