@@ -134,6 +134,7 @@ class Compiled:
             turn_budget=thinker.turn_budget,
             floor=floor_for(thinker.threshold),
             stop_at_first=thinker.stop_at_first,
+            offers_finish=_finish_threshold(thinker) < 1,
         )
 
     def tools_for(self, text: str, caller: Caller) -> list[FunctionTool]:
@@ -170,7 +171,8 @@ class Compiled:
 
 def _finish_threshold(thinker: Thinker) -> float:
     if thinker.finish_threshold is None:
-        return 0 if thinker.stop_at_first else Goal.finish_threshold
+        # The model cannot know what an untried move would give, and the built-in one is often sure that it is done.
+        return 0 if thinker.stop_at_first else 1
     return thinker.finish_threshold
 
 

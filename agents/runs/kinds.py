@@ -33,6 +33,11 @@ class RunKind(ABC, Generic[Row]):
         self.run = run
 
     @property
+    def offers_finish(self) -> bool:
+        """Whether the model may choose to finish while there are moves left."""
+        return True
+
+    @property
     @abstractmethod
     def name(self) -> str:
         """What people called the search when the run began. It may be blank."""

@@ -173,7 +173,8 @@ class Run(Search, Resumable):
 
     @property
     def goal(self) -> Goal:
-        goal = self.goal_for(self.kind.answer_type)
+        kind = self.kind
+        goal = replace(self.goal_for(kind.answer_type), offers_finish=kind.offers_finish)
         return replace(goal, floor=self.floor, lesson=self.lesson, stop_at_first=self.stop_at_first)
 
     @property

@@ -53,6 +53,8 @@ class Goal:
     lesson: str = ""
     builtin: bool = False
     stop_at_first: bool = False
+    # Whether the model may choose to finish while there are moves left.
+    offers_finish: bool = True
 
     @property
     def conditions_in_words(self) -> list[str]:

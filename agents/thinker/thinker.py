@@ -91,7 +91,7 @@ class DecisionThinker:
         batch = 1 if self.goal.stop_at_first else offers.batch_size(open_to, self.tools, turns_left=turns_left)
 
         moves = {tool.name: tool.description for tool in open_to}
-        if ending or (self._answer_artifacts and not self.goal.stop_at_first):
+        if ending or (self._answer_artifacts and self.goal.offers_finish and not self.goal.stop_at_first):
             moves[FINISH] = FINISH_DESCRIPTION
         progress = {"progress": state.progress_line(self.history, candidates, self.goal)}
         next_move = Ask(progress, {NEXT: Choice(NEXT_QUESTION, moves)} if len(moves) > 1 else {}, passes=1)

@@ -55,6 +55,10 @@ class ThinkerRun(RunKind[Run]):
     def ran_on(self) -> str:
         return one_line(self.run.input)
 
+    @property
+    def offers_finish(self) -> bool:
+        return self.run.finish_threshold < 1
+
     def as_object(self) -> dict[str, Any]:
         return results.run_object(self.run)
 

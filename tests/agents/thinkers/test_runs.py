@@ -68,6 +68,13 @@ def test_a_run_stops_at_its_first_good_answer(agent, decision_model, monkeypatch
     assert all(words in page for words in ("It had its answer, so no move ran.", "and left 1 untried"))
 
 
+@pytest.mark.parametrize(("given", "ending"), [({}, "exhausted"), ({"finish_threshold": 0.9}, "finish")])
+def test_the_model_may_finish_early_only_if_the_author_says_so(agent, decision_model, monkeypatch, given, ending):
+    monkeypatch.setattr(inbox, "thinker", replace(inbox.thinker, **given))
+    decision_model.judge = lambda name, question, state: "finish" if "finish" in question.get("criteria", ()) else None
+    assert carried_out(begin(agent)).ended_by == ending
+
+
 def test_cancelling_does_not_wait_for_a_slow_tool(agent, decision_model, monkeypatch):
     released = threading.Event()
 
