@@ -4,7 +4,9 @@ import hashlib
 import json
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import models
+from django.utils import timezone
 
 from agents.authoring.values import AuthoredValue, artifact_type
 from agents.runs.judged import Judged
@@ -100,6 +102,12 @@ class RunArtifact(Judged):
         """Each field's name and value, for a person. What is not text is written as JSON."""
         fields = self.fields.items()
         return [(name, one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)) for name, one in fields]
+
+    def mark(self, belongs: bool | None, *, by: User) -> None:
+        """Saves a Right (True) or a Wrong (False), or withdraws the mark."""
+        self.belongs = belongs
+        self.marked_by, self.marked_at = ("", None) if belongs is None else (by.get_username(), timezone.now())
+        self.save(update_fields=["belongs", "marked_by", "marked_at"])
 
     def as_seen(self, kind: ArtifactType) -> Artifact[AuthoredValue]:
         """Returns it as the model saw it, without the author's own object."""

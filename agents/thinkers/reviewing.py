@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import Http404
-from django.utils import timezone
 
 from agents.runs.models import Run
 from agents.runs.reviewing import RunDecisions
@@ -46,8 +45,8 @@ class ThinkerDecisions(RunDecisions):
 
     def labelled(self, verdict: Verdict, option: str, by: User) -> None:
         """Makes the label the artifact's mark, which the run's result shows."""
-        author, at = (by.get_username(), timezone.now()) if option else ("", None)
-        _judged_by(verdict).update(belongs=option == YES if option else None, marked_by=author, marked_at=at)
+        for artifact in _judged_by(verdict):
+            artifact.mark(option == YES if option else None, by=by)
 
     def filed_under(self, verdict: Verdict) -> tuple[str, str]:
         stored = Run.objects.filter(pk=verdict.call.cause_id or 0).values_list("thinker", flat=True).first()

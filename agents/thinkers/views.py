@@ -98,6 +98,7 @@ def mark(request: SignedInRequest, run_id: int) -> HttpResponse:
         name = ""
     else:
         label_given.send(RunArtifact, verdict=artifact.verdict, option=LABELS[belongs], by=request.user)
+        artifact.mark(belongs, by=request.user)
     return redirect(reverse("run-result", args=[run.pk], query=request.GET, fragment=name or None))
 
 
