@@ -1,5 +1,6 @@
 """The API for a run's report, and for the links that open it."""
 
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -37,7 +38,16 @@ class FileGapOut(Schema):
 
 class GapOut(Schema):
     kind: Literal[
-        "running", "stopped", "refused", "unreached", "partly_read", "not_english", "unread", "skipped", "under_floor"
+        "running",
+        "stopped",
+        "deleted",
+        "refused",
+        "unreached",
+        "partly_read",
+        "not_english",
+        "unread",
+        "skipped",
+        "under_floor",
     ]
     what: str
     explanation: str
@@ -130,4 +140,4 @@ def _run(request: TokenRequest, slug: str, run_id: int, need: Need = Need.READ) 
 
 def _link_object(link: AudienceLink) -> dict[str, Any]:
     fields = ("id", "name", "created_by", "created_at", "expires_at", "expired")
-    return {**{name: getattr(link, name) for name in fields}, **link.options}
+    return {**{name: getattr(link, name) for name in fields}, **asdict(Options(**link.options))}

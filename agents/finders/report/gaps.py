@@ -9,6 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from agents.finders.models import Run, RunFile
 from agents.finders.results import floor_of
+from agents.finders.saved.series import DELETED
 
 
 class FileGap(NamedTuple):
@@ -48,7 +49,10 @@ def _stopped(run: Run) -> Iterator[Gap]:
 def _whole_files(run: Run) -> Iterator[Gap]:
     total = counted(run.files.count(), "file")
     unsearched = list(run.files.filter(split_turn=None).values_list("name", "refusal"))
-    if refused := [FileGap(name, why) for name, why in unsearched if why]:
+    if deleted := sum(why == DELETED for _, why in unsearched):
+        what = f"{deleted:,} of {total} {pluralize(deleted, 'was,were')} deleted after the search."
+        yield Gap("deleted", what, "Whatever was found there is left out.")
+    if refused := [FileGap(name, why) for name, why in unsearched if why and why != DELETED]:
         yield Gap("refused", f"{len(refused):,} of {total} could not be read.", files=refused)
     if left := [FileGap(name) for name, why in unsearched if not why]:
         yield Gap("unreached", f"The search did not get to {len(left):,} of {total}.", files=left)

@@ -13,12 +13,14 @@ from lxml import etree, html
 from agents.finders.models import Run, RunDocument
 from agents.finders.report.contents import Options, report_of
 from agents.finders.report.links import make_report_link
+from agents.finders.saved import deleting
 from agents.finders.starting import delete_run
 from agents.finders.table import checks
 from agents.finders.views import report as views
 from agents.runs.viewers import make_link
 from tests.agents.finders.running import carried_out, new_run
 from tests.agents.finders.test_best_first import builtin, start  # noqa: F401
+from tests.agents.finders.test_saved_folders import POOL, saved  # noqa: F401
 from tests.agents.finders.test_table import (  # noqa: F401
     GATE,
     HALL,
@@ -231,6 +233,28 @@ def test_a_link_that_has_ended_says_so_and_shows_nothing(run, client, operator, 
         assert reply.status_code == 404
         assert "Ask whoever sent you the report" in reply.text
         assert HALL not in reply.text
+
+
+def test_a_folder_leads_to_its_latest_report_and_what_is_deleted_is_in_none(saved, client, operator):
+    saved.add({"pool.txt": POOL})
+    first = saved.run()
+    checks.leave_note(statement(first, "The pool"), "Ask about the pool.", by=operator)
+    runs = [first, saved.run()]
+    page = html.fromstring(client.get(saved.folder.get_absolute_url()).text)
+    assert page.xpath("//a[.='Report']/@href") == [f"/runs/{runs[1].pk}/report/"]
+    links = [make_report_link(run, Options(), by=operator)[1] for run in runs]
+    for text in (text for link in links for text in of_link(link)):
+        assert POOL in text
+        assert "Ask about the pool." in text
+
+    deleting.delete_file(saved.folder.files.get(name="pool.txt"), by=operator)
+    for text in (text for link in links for text in of_link(link)):
+        assert "pool" not in text
+        assert HALL in text
+        assert re.search(rf"{PARTIAL} 1 of \d files was deleted after the search\.", text)
+        assert "could not be read" not in text
+    deleting.delete_folder(saved.folder, by=operator)
+    assert [Client().get(link).status_code for link in links] == [404, 404]
 
 
 def test_the_api_gives_the_report_and_makes_lists_and_revokes_its_links(run, operator):
