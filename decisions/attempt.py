@@ -41,7 +41,7 @@ async def send(route: Route, request: bytes, questions: Questions, *, read_start
     """
     attempt, started = Attempt(), time.perf_counter()
     try:
-        reply = await exchange(route.url, key=route.key, deadline=route.deadline, body=request, direct=route.direct)
+        reply = await exchange(route.url, key=route.key, deadline=route.deadline, body=request, direct=route.builtin)
         attempt.status, attempt.body = reply.status, reply.body
         attempt.usage = Usage(request_id=label(reply.request_id))
         document = reply.json_object()

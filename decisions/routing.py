@@ -68,11 +68,6 @@ class Route:
         return self.source is Source.BUILTIN
 
     @property
-    def direct(self) -> bool:
-        """Whether it keeps away from proxies, whatever its host is called."""
-        return self.builtin or (self.local and is_own_server(self.url))
-
-    @property
     def limits(self) -> Limits:
         """The declared limits and, on the built-in model, the number of passes that fit the deadline."""
         if not self.builtin:
@@ -86,11 +81,6 @@ class Route:
     def within(self, seconds: float) -> "Route":
         """Returns this route with a deadline of at most `seconds`."""
         return replace(self, deadline=min(self.deadline, seconds))
-
-
-def is_own_server(self_hosted_url: str) -> bool:
-    """Tells the operator's own server from a paid host that was entered as self-hosted, which may need the proxy."""
-    return self_hosted_url.startswith("http://")
 
 
 def destination_of(route: Route) -> str:
@@ -234,7 +224,7 @@ async def _self_hosted_route(role: DecisionSettings) -> Route:
 
 
 async def _first_listed(base_url: str, key: str, deadline: float) -> str:
-    listing = await listed_models(base_url, key, deadline=deadline, direct=is_own_server(base_url))
+    listing = await listed_models(base_url, key, deadline=deadline)
     if listing.missing_status:
         raise NoRoute(
             f"The self-hosted endpoint has no list of models (HTTP {listing.missing_status}), so check the URL. "

@@ -10,7 +10,7 @@ from decisions.database import wait_for
 from decisions.errors import DecisionError
 from decisions.models import DecisionSettings
 from decisions.providers.listing import listed_models
-from decisions.routing import NOBODY, Route, is_own_server, route_for
+from decisions.routing import NOBODY, Route, route_for
 from decisions.secrets import unseal
 from decisions.sources import HOSTED_SOURCES, Source
 from decisions.spending import cap_applies_to, cap_objection, most_it_can_cost
@@ -62,7 +62,7 @@ async def _find(agent: Agent, settings: DecisionSettings) -> tuple[Route | None,
     if not route.native and await _lacks(agent.provider_url, agent.sealed_provider_key, route.model):
         return route, f"{agent.name}'s provider does not list the text classification model."
     if route.source is Source.SELF_HOSTED and await _lacks(
-        f"{settings.self_hosted_url}/v1", settings.sealed_self_hosted_key, route.model, self_hosted=True
+        f"{settings.self_hosted_url}/v1", settings.sealed_self_hosted_key, route.model, deciding=True
     ):
         return route, "The self-hosted endpoint does not list this model. Check its name, or leave it blank."
     return route, None
@@ -86,15 +86,15 @@ def _intended(settings: DecisionSettings) -> EffectiveRoute:
     return replace(route, model=source.entry.default_model, payer=NOBODY) if source is Source.BUILTIN else route
 
 
-async def _lacks(base_url: str, sealed_key: str, model: str, *, self_hosted: bool = False) -> bool:
-    """Whether a provider lists its models and this is not among them. Decision models count only if `self_hosted`."""
+async def _lacks(base_url: str, sealed_key: str, model: str, *, deciding: bool = False) -> bool:
+    """Whether a provider lists its models and this is not among them. Decision models count only if `deciding`."""
     if base_url.endswith("/openai/v1"):  # Azure is asked by a deployment's name, and does not list those.
         return False
     try:
-        listing = await listed_models(base_url, unseal(sealed_key), direct=self_hosted and is_own_server(base_url))
+        listing = await listed_models(base_url, unseal(sealed_key))
     except DecisionError:
         return False
     listed = listing.other_models + listing.decision_models
     # Ollama adds a tag to a name, OpenRouter takes variants that it does not list, and Gemini lists with a prefix.
     spellings = {model, f"{model}:latest", model.partition(":")[0], f"models/{model}"}
-    return bool(listed) and spellings.isdisjoint(listed if self_hosted else listing.other_models)
+    return bool(listed) and spellings.isdisjoint(listed if deciding else listing.other_models)

@@ -28,15 +28,13 @@ class Listing:
 _remembered: dict[str, tuple[float, Listing]] = {}
 
 
-async def listed_models(
-    base_url: str, key: str, *, deadline: float = DEADLINE_SECONDS, direct: bool = False
-) -> Listing:
+async def listed_models(base_url: str, key: str, *, deadline: float = DEADLINE_SECONDS) -> Listing:
     """Returns a provider's models, or none if it has no list. A failure raises CallFailed, lest calls go elsewhere."""
     account = hashlib.sha256(f"{base_url} {key}".encode(errors="replace")).hexdigest()
     expires, listing = _remembered.get(account, (0.0, Listing()))
     if time.monotonic() < expires:
         return listing
-    reply = await exchange(f"{base_url}/models", key=key, deadline=deadline, max_bytes=MAX_LISTING_BYTES, direct=direct)
+    reply = await exchange(f"{base_url}/models", key=key, deadline=deadline, max_bytes=MAX_LISTING_BYTES)
     listing = Listing(missing_status=reply.status) if reply.status in (404, 405, 501) else _read(reply.json_object())
     _remembered[account] = time.monotonic() + REMEMBER_SECONDS, listing
     return listing

@@ -143,7 +143,7 @@ def test_local_routes_never_go_through_a_proxy(agent, provider, started, monkeyp
         provider.routes["/v1/embed"] = lambda request: Response({"embeddings": [pack(np.ones(2, np.float32))]})
         async_to_sync(ModelClient(url).embed)(["Hello"])
     elif route == "self-hosted":
-        provider.become_the_source(self_hosted_url=url, self_hosted_model="")
+        provider.become_the_source(self_hosted_url=url.replace(HOST, "kev.lan"), self_hosted_model="")
     else:
         DecisionSettings(enabled=False).save()
         agent.provider_url, agent.fast_model = f"http://{route}:{provider.port}/v1", "small"
