@@ -141,7 +141,8 @@ class Site:
         estimate = f"/review/replays/?agent={self.names['slug']}&source=current&count=5"
         what_if = "/review/consent/what-if/?threshold=0.77"
         lessons = [f"/review/lessons/{self.names[each]}/" for each in ("applied", "teaching")]
-        return pages_from(self.visit(), "/", estimate, what_if, *lessons, *pages)
+        runs = [f"/runs/{self.names[each]}/" for each in ("queued", "cancelled", "dried_up")]
+        return pages_from(self.visit(), "/", estimate, what_if, *lessons, *pages, *runs)
 
     def effects(self):
         """Returns a digest of each table, and how often the provider was asked."""

@@ -26,7 +26,7 @@ def parse(response):
 def pages_from(client, *starts):
     """
     Returns the response of each HTML page that links and GET forms lead to, by address. To stay quick, it visits
-    only the first few of a route, and besides those one for each set of names in a query.
+    only the first few of a route, and besides those the `starts` and one for each set of names in a query.
     """
     waiting, seen, pages = list(starts), set(), {}
     visits = Counter()
@@ -36,7 +36,7 @@ def pages_from(client, *starts):
             continue
         seen.add(address)
         visits[kind := (route_of(address), *sorted(parse_qs(parts.query)))] += 1
-        if visits[kind] > (1 if parts.query else PAGES_OF_A_ROUTE):
+        if address not in starts and visits[kind] > (1 if parts.query else PAGES_OF_A_ROUTE):
             continue
         response = client.get(address)
         assert response.status_code < 500, address
