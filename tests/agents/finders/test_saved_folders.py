@@ -171,6 +171,11 @@ def test_marks_carry_over_an_edit_a_rename_and_a_cancelled_run(saved, client, de
     edited = "Apologies came first.\n\n" + MINUTES.replace("Lunch was good.", "Lunch was good. So was the cake.")
     saved.add({"minutes.md": edited})
     assert cells(saved.run()) == expected
+    edited += "\nThe meeting closed."
+    saved.add({"minutes-v2.md": edited, "other.md": "Lunch was good. Nobody spoke."}, take_out_others=True)
+    renamed = saved.run()
+    assert (cells(renamed), summary(renamed)) == (expected, ([], []))
+    assert (changes_of(renamed).files_added, changes_of(renamed).files_changed) == (["other.md"], ["minutes-v2.md"])
     saved.add({"2025.md": edited}, take_out_others=True)
     decision_model.requests.clear()
     last = saved.run()
