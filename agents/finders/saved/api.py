@@ -98,7 +98,7 @@ class AddIn(AddOptions, Input):
     folder: str | None = Field(default=None, description="A folder under MESHSITE_FOLDERS. None means the demo.")
 
 
-class AddedOut(Schema):
+class AddedFilesOut(Schema):
     added: int
     replaced: int
     unchanged: int
@@ -180,7 +180,7 @@ def list_files(request: TokenRequest, slug: str, folder_id: int) -> QuerySet[Sav
     return _folder(agent_for(request.user, slug), folder_id).files.all()
 
 
-@router.post(f"{FOLDER}/files", response=AddedOut)
+@router.post(f"{FOLDER}/files", response=AddedFilesOut)
 def add_server_files(request: TokenRequest, slug: str, folder_id: int, body: AddIn) -> Added:
     """Adds or replaces files from a folder under MESHSITE_FOLDERS, or from the demo."""
     folder = _folder(active_agent_for(request.user, slug), folder_id)
@@ -189,7 +189,7 @@ def add_server_files(request: TokenRequest, slug: str, folder_id: int, body: Add
         return files.add_files(folder, chosen, by=request.user, **body.model_dump(exclude={"folder"}))
 
 
-@router.post(f"{FOLDER}/files/upload", response=AddedOut)
+@router.post(f"{FOLDER}/files/upload", response=AddedFilesOut)
 def upload_files(
     request: TokenRequest, slug: str, folder_id: int, options: Form[AddOptions], file: File[list[UploadedFile]]
 ) -> Added:
