@@ -19,7 +19,7 @@ from meshsite.processes.lifeline import follow_parent
 
 OWN_COMMANDS = {
     "Use": ["serve", "find", "run", "statements"],
-    "Measure": ["evaluate", "accuracy"],
+    "Measure and teach": ["evaluate", "accuracy", "teachpurposes"],
     "Administer": ["link", "token", "backup", "restore", "reseal"],
     "Run one part of an installation": ["web", "worker", "modelserver"],
 }
@@ -110,7 +110,7 @@ def _overview(utility: ManagementUtility) -> str:
     lines = ["Usage: meshsite COMMAND [options]"]
     for heading, names in OWN_COMMANDS.items():
         lines += ["", f"{heading}:"]
-        lines += [f"  {name:<13}{utility.fetch_command(name).help.partition('. ')[0].rstrip('.')}" for name in names]
+        lines += [f"  {name:<15}{utility.fetch_command(name).help.partition('. ')[0].rstrip('.')}" for name in names]
     return "\n".join([*lines, "", "`meshsite COMMAND --help` explains one. `meshsite help django` lists Django's too."])
 
 
