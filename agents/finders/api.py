@@ -22,11 +22,11 @@ from agents.finders.models import Finder, Run, RunDocument
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.report import api as report
 from agents.finders.results import run_object
+from agents.finders.schemas import FinderOut, RunOut
 from agents.finders.table import api as table
-from agents.finders.table.api import ColumnIn, ColumnOut
-from agents.finders.table.columns import Column, columns_from
+from agents.finders.table.api import ColumnIn
 from agents.models import Agent
-from agents.runs.objects import RunPage, RunQuery, RunSummary, page_of
+from agents.runs.objects import RunPage, RunQuery, page_of
 from agents.thinkers import api as thinkers
 from agents.web.api import Input, Problem, TokenRequest, invalid
 
@@ -36,22 +36,6 @@ router.add_router("", report.router)
 
 RUNS = "/agents/{slug:slug}/runs"
 Probability = Annotated[float, Field(ge=0, le=1)]
-
-
-class FinderOut(Schema):
-    slug: str
-    name: str
-    objective: str
-    topic: str
-    conditions: list[str]
-    columns: list[ColumnOut]
-    threshold: float
-    finish_threshold: float
-    turn_budget: int
-
-    @staticmethod
-    def resolve_columns(finder: Finder) -> list[Column]:
-        return columns_from(finder.columns)
 
 
 class FinderIn(Input):
@@ -83,54 +67,6 @@ class RunIn(RunOptions, Input):
 
 class KeepReadingIn(Input):
     everything: bool = Field(default=False, description="Read all that is left, and not just as many again.")
-
-
-class CoverageOut(Schema):
-    files: int
-    read: int
-    refused: int
-    unopened: int
-
-
-class StatementCounts(Schema):
-    statements: int
-    unjudged: int
-    screened: int
-
-
-class Slice(Schema):
-    text: str
-    start: int
-    end: int
-
-
-class Quote(Schema):
-    file: str
-    text: str
-    start: int
-    end: int
-    line: int
-    page: int | None
-    slide: int | None
-    probability: float
-    conditions: list[float]
-    reused_call: int | None = Field(description="The earlier run's call that judged it. Null if this run asked.")
-    statement: int = Field(description="Its number in the run.")
-    columns: dict[str, Slice | None] = Field(description="The model's picks, by the column's key.")
-    further_rows: list[dict[str, Slice | None]] = Field(description="The same for each further thing that it is about.")
-
-
-class RunOut(RunSummary):
-    finder: str | None = Field(description="The finder's slug when the run began.")
-    finder_name: str | None = Field(description="Its name then.")
-    coverage: CoverageOut
-    statements: StatementCounts
-    saved_folder: int | None
-    reused: int = Field(description="How many statements were not asked about, as an earlier run had judged them.")
-    floor: float = Field(description="Below this threshold the answer would be incomplete.")
-    finds_left: float | None = Field(description="Once the finds have dried up: about how many the unjudged may hold.")
-    warnings: list[str]
-    answer: list[Quote]
 
 
 AnyRunOut = RunOut | thinkers.ThinkerRunOut

@@ -18,7 +18,6 @@ from pydantic import AfterValidator, Field, StringConstraints
 from agents.access import Need, active_agent_for, agent_for
 from agents.background.models import WrongStatus
 from agents.finders import folders
-from agents.finders.api import FinderOut, RunOut
 from agents.finders.folders import FolderError
 from agents.finders.models import Finder, RunStatement, SavedFile, SavedFolder
 from agents.finders.models.finder import DEFAULT_FINDER
@@ -28,6 +27,7 @@ from agents.finders.saved import deleting, files, running
 from agents.finders.saved.changes import Why, changes_of
 from agents.finders.saved.files import Added, NameTaken
 from agents.finders.saved.forms import MAX_SUB_FOLDER
+from agents.finders.schemas import FinderOut, RunOut
 from agents.finders.table.api import finder_run
 from agents.models import Agent
 from agents.web.api import Input, Problem, TokenRequest, invalid
