@@ -1,7 +1,7 @@
 """
 The processor time that splitting and reading take. It needs no database and no model.
 
-    python -m tests.benchmarks.documents [FOLDER]
+    python -m tests.benchmarks documents [--folder FOLDER]
 
 Splitting is measured on one paragraph of each kind, and on one ten times as long. Reading is measured on the folder's
 files, or the demo's, in a new process, so that imports count.
@@ -53,13 +53,10 @@ def seconds_to_read(folder):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main(folder=ROOT / "agents/finders/demo/folder"):
+def main(folder):
+    folder = folder or ROOT / "agents/finders/demo/folder"
     for name, (unit, length) in PARAGRAPHS.items():
         short, long = (min(seconds_to_split(unit, size) for _ in range(2)) for size in (length // 10, length))
         print(f"{name}: {short:.2f} s, and {long:.2f} s for {length:,} characters: {long / short:.1f} times as long")
     files = sum(map(Path.is_file, folder.rglob("*")))
     print(f"Reading and splitting {files} files: {min(seconds_to_read(folder) for _ in range(5)):.2f} s at best of 5")
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

@@ -5,14 +5,15 @@ import time
 import httpx
 
 from tests.agents.documents.samples import xlsx
-from tests.benchmarks.rig import AGENT, STATE, report, rig
+from tests.benchmarks.rig import AGENT, report, rig
 
 ROWS, OPTIONS, MEASURED = 13_000, 100, 1000
+TEXT = "I was charged twice for my March invoice."
 QUESTIONS = {"queue": {"type": "choice", "criteria": {f"team_{n}": None for n in range(OPTIONS)}}}
 
 
 def main():
-    rows = [("text", "queue"), *((f"{n}: {STATE[:43]}", f"Team {n % OPTIONS}") for n in range(ROWS))]
+    rows = [("text", "queue"), *((f"{n}: {TEXT}", f"Team {n % OPTIONS}") for n in range(ROWS))]
     files = {
         "csv": "\n".join(map(",".join, rows)).encode(),
         "xlsx": xlsx({number: dict(zip("AB", row, strict=True)) for number, row in enumerate(rows, 1)}),
