@@ -2,8 +2,8 @@
 Plans the turns of a large run, so that the model judges the likeliest artifacts first and leaves the rest.
 
 The tools run first, on everything. Then each turn is a *round*: it judges the unread artifacts that are most like the
-finds so far. When a stretch of reading finds next to nothing, one round checks a sample of the rest, and if that finds
-nothing either, the run ends. Nothing here knows what is being looked for, or what the artifacts are.
+finds so far. When a stretch of reading finds little, one round checks a sample of the rest, and if that finds
+nothing, the run ends. Nothing here knows what is being looked for, or what the artifacts are.
 
 Like the thinker, this does no I/O. Before each `plan()`, its caller embeds `texts_to_embed()` until there are none.
 """
@@ -36,10 +36,10 @@ FEWEST_INPUTS = 50
 FIRST_ROUND, USUAL_ROUND, ROUND_GROWTH = 4, 16, 1.1
 # The first round need not wait for every embedding. Each round chooses among twice as many texts as the last.
 FIRST_EMBEDDED, MOST_EMBEDDED_A_ROUND, EMBEDDED_AT_ONCE = 400, 16_000, 1000
-# The finds have dried up when the latest quarter of the reading, and at least so many texts, gave next to none.
+# The finds have dried up when the latest quarter of the reading, and at least so many texts, gave few of them.
 DRY_TEXTS, DRY_SHARE = 64, 0.25
-NEXT_TO_NONE = 0.025
-SAMPLE_SIZE = 20
+FEW_OF_THE_FINDS = 0.1
+SAMPLE_SIZE = 16
 
 BETWEEN_SENTENCES = re.compile(r"(?<=[.?!;]) ")
 
@@ -68,7 +68,8 @@ class BestFirst:
         if self._ranking is None:
             self._ranking = Ranking(vectors, len(self._texts))
         else:
-            self._ranking.add(vectors)
+            values = (alike[0].value for alike in self._texts[self._ranking.known :][: len(vectors)])
+            self._ranking.add(vectors, [f"{value.context.before} {value.digest}" for value in values])
 
     def plan(self, limits: Limits) -> Plan:
         """Works out the next turn: a tool's, a round, or the closing one."""
@@ -174,9 +175,9 @@ class BestFirst:
         return Round(places, sample)
 
     def _merit(self, alike: list[AnyArtifact]) -> float:
-        """Returns how far a text that was read was a find, from 0 to 1."""
+        """Returns how far a text that was read was a find, from 0 to 1. Only the nearest misses count for much."""
         best = max(self._history.judgements[artifact.id].probability for artifact in alike)
-        return min(1, best / self._thinker.goal.threshold) if self._thinker.goal.threshold else 1
+        return min(1, best / self._thinker.goal.threshold) ** 3 if self._thinker.goal.threshold else 1
 
     def _finds_by_place(self, *, samples: bool = True) -> dict[int, bool]:
         """Returns whether the text at each place that was read was a find."""
@@ -206,7 +207,7 @@ class BestFirst:
             return False
         if any(one.sample and found for one, found in zip(rounds[start:], finds[start:], strict=True)):
             return False
-        return sum(finds[start:]) <= NEXT_TO_NONE * sum(finds)
+        return sum(finds[start:]) <= FEW_OF_THE_FINDS * sum(finds)
 
     def _plan(
         self,

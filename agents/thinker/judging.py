@@ -31,6 +31,12 @@ HOW_TO_WEIGH = {
     OUTCOME: "What follows it, in `outcome`, counts only if it is about the same thing.",
 }
 VETO_QUESTION = "Was a proposal defeated, rejected, dropped or put off? (`next`)"
+# Most sentences are nothing like these, and the screen answers for them without a pass.
+VETO_TOPIC = (
+    "The motion was defeated. The proposal was rejected. Not carried. It was dropped, cancelled or withdrawn. "
+    "The decision was postponed until the next meeting. Members voted against it. The change will not go ahead. "
+    "We decided to keep things as they are."
+)
 TARGET_QUESTION = "What was defeated, dropped or put off? (`outcome`)"
 OTHER_QUESTION = "What is `next` about?"
 OTHER_OPTIONS = {NO: "A motion, plan or proposal, without saying which", YES: "A particular thing that it names"}
@@ -201,9 +207,9 @@ def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goa
     if f".{artifact.id}`" not in instructions:
         instructions = f"{instructions.replace('`', '')} (`{own_path}`)"
     read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
-    question: Question = YesNo(
-        instructions, topic=goal.topic, topic_part=own_path, lesson=goal.lesson if name.endswith(TAUGHT) else ""
-    )
+    topic, topic_part = (VETO_TOPIC, f"next.{artifact.id}") if name.endswith(VETO) else (goal.topic, own_path)
+    lesson = goal.lesson if name.endswith(TAUGHT) else ""
+    question: Question = YesNo(instructions, topic=topic, topic_part=topic_part, lesson=lesson)
     if isinstance(wording, Choice):
         question, read = Choice(instructions, wording.options), " ".join([read, *map(str, wording.options.values())])
     return Ask(state, {name: question}, passes=passes_over(read, question))

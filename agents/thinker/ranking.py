@@ -1,7 +1,13 @@
-"""The arithmetic of best-first reading: which unread texts are likeliest, and how many finds they may hold."""
+"""
+The arithmetic of best-first reading: which unread texts are likeliest, and how many finds they may hold.
 
+scikit-learn and SciPy are imported where they are used, since that takes a second and only a large run needs them.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,44 +15,77 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.floating]
 
 # So many unread texts stand in for the folder's ordinary run, as most of them are not finds.
-PRESUMED_MISSES = 200
-# The weight of a text's likeness to the search, beside the unit vector of its embedding.
-LIKENESS_WEIGHT = 2.0
-REGULARISATION = 3.0
+PRESUMED_MISSES = 100
+# The weights of a text's likeness to the search and of its words, beside the unit vector of its embedding.
+LIKENESS_WEIGHT, WORDS_WEIGHT = 3.0, 1.5
+REGULARISATION = 1.0
+# Among so many of the likeliest, a text loses by its likeness to those read, so that a new kind of find comes sooner.
+SHORTLIST = 1000
 ROWS_AT_A_TIME = 4096
+WORD, DIGIT = r"[^\W\d]+|\d+|[^\w\s]", re.compile(r"\d")
+WORD_COLUMNS = 2**14
 
 
 class Ranking:
     """
     Orders texts, which it knows by their positions. At first it goes by their likeness to `examples` of what is wanted.
     Once the model has accepted some, it goes by a logistic regression on the model's judgements.
+
+    An embedding tells a text's subject. The regression also has its words, which tell what the embedding blurs: that
+    it has a date, say, or "will".
     """
 
     def __init__(self, examples: Vectors, size: int) -> None:
         self._examples = examples
         # Half precision, since a run may have 200,000 texts.
-        self._features = np.zeros((size, examples.shape[1] + 1), np.float16)
+        self._subjects = np.zeros((size, examples.shape[1] + 1), np.float16)
+        self._words: list[Any] = []
         self.known = 0
 
-    def add(self, vectors: Vectors) -> None:
-        """Takes the embeddings of the next texts."""
+    def add(self, vectors: Vectors, texts: Sequence[str]) -> None:
+        """Takes the next texts and their embeddings."""
+        from sklearn.feature_extraction.text import HashingVectorizer
+
         likeness = np.einsum("td,ed->te", vectors, self._examples).max(axis=1)
-        self._features[self.known : self.known + len(vectors)] = np.column_stack([vectors, LIKENESS_WEIGHT * likeness])
+        self._subjects[self.known : self.known + len(vectors)] = np.column_stack([vectors, LIKENESS_WEIGHT * likeness])
         self.known += len(vectors)
+        words = HashingVectorizer(
+            token_pattern=WORD, n_features=WORD_COLUMNS, binary=True, norm=None, alternate_sign=False, dtype=np.float32
+        )
+        # Numbers of one length are one word, so that every year is like every other.
+        self._words.append(words.transform(DIGIT.sub("0", text) for text in texts))
 
     def likeliest(self, unread: Sequence[int], judged: Mapping[int, float]) -> list[int]:
-        """Returns `unread` with the likeliest first. `judged` says how far each text that was read was a find."""
-        weights = self._weights({**judged, **dict.fromkeys(islice(unread, PRESUMED_MISSES), 0.0)})
-        pieces = np.array_split(np.asarray(unread), len(unread) // ROWS_AT_A_TIME + 1)
-        # einsum adds in one order on one thread, so a run repeats however many cores are free.
-        scores = np.concatenate([np.einsum("tf,f->t", self._features[rows].astype(float), weights) for rows in pieces])
-        return [unread[row] for row in np.argsort(-scores, kind="stable")]
+        """
+        Returns `unread` with the likeliest first. `judged` says how far each text that was read was a find. Between
+        them, the two hold every position up to some end.
+        """
+        rows = np.asarray(unread)
+        if sum(judged.values()) < 1:
+            return list(map(int, _best_first(rows, self._subjects[rows, -1])))
+        labels = {**judged, **dict.fromkeys(islice(unread, PRESUMED_MISSES), 0.0)}
+        scores = self._scores(labels, end=len(unread) + len(judged))
+        top, rest = np.split(_best_first(rows, scores[rows]), [SHORTLIST])
+        embedded, read = (self._subjects[each, :-1].astype(np.float32) for each in (top, list(judged)))
+        likeness_to_read = np.array([np.einsum("rd,d->r", read, one).max() for one in embedded])
+        return list(map(int, [*_best_first(top, scores[top] - likeness_to_read), *rest]))
 
-    def _weights(self, labels: Mapping[int, float]) -> Vectors:
-        found = np.array(list(labels.values()))
-        if found.sum() < 1:
-            return np.append(np.zeros(self._features.shape[1] - 1), 1.0)
-        return _fit(self._features[list(labels)].astype(float), found, REGULARISATION)[0]
+    def _scores(self, labels: Mapping[int, float], *, end: int) -> Vectors:
+        """Fits the labels, and scores every text before `end`."""
+        from scipy import sparse
+        from sklearn.feature_extraction.text import TfidfTransformer
+
+        subjects, rows = self._subjects[:end], list(labels)
+        words = WORDS_WEIGHT * TfidfTransformer().fit_transform(sparse.vstack(self._words)[:end])
+        words = words[:, np.unique(words[rows].indices)]
+        features = sparse.hstack([subjects[rows].astype(float), words[rows]])
+        weights, _ = _fit(features, list(labels.values()), REGULARISATION)
+        by_subject, by_word = np.split(weights, [subjects.shape[1]])
+        pieces = np.array_split(subjects, end // ROWS_AT_A_TIME + 1)
+        # einsum adds in one order on one thread, so a run repeats however many cores are free.
+        scores: Vectors = np.concatenate([np.einsum("tf,f->t", piece.astype(float), by_subject) for piece in pieces])
+        scores += words @ by_word
+        return scores
 
 
 def finds_expected(read: Mapping[int, bool], unread: Sequence[int]) -> float:
@@ -56,18 +95,23 @@ def finds_expected(read: Mapping[int, bool], unread: Sequence[int]) -> float:
     """
     if not unread or not any(read.values()):
         return 0
-    (slope,), intercept = _fit(np.sqrt(list(read))[:, None], np.array(list(read.values()), float), 10)
+    (slope,), intercept = _fit(np.sqrt(list(read))[:, None], list(read.values()), 10)
     return float(np.sum(np.exp(-np.logaddexp(0, -intercept - slope * np.sqrt(unread)))))
 
 
-def _fit(features: Vectors, found: Vectors, strength: float) -> tuple[Vectors, float]:
+def _best_first(rows: NDArray[np.integer], scores: Vectors) -> NDArray[np.integer]:
+    return rows[np.argsort(-scores, kind="stable")]
+
+
+def _fit(features: Any, found: Sequence[float], strength: float) -> tuple[Vectors, float]:
     """Returns the weights and intercept of a logistic regression whose labels may lie between 0 and 1."""
-    # Imported here, because it takes a second and only a large run needs it.
+    from scipy import sparse
     from sklearn.linear_model import LogisticRegression
     from threadpoolctl import threadpool_limits
 
+    twice, share = sparse.vstack([sparse.csr_array(features)] * 2), np.array(found, float)
     with threadpool_limits(1):
         fitted = LogisticRegression(C=strength, max_iter=500).fit(
-            np.vstack([features, features]), np.repeat([1, 0], len(found)), np.concatenate([found, 1 - found])
+            twice, np.repeat([1, 0], len(share)), np.concatenate([share, 1 - share])
         )
     return fitted.coef_[0], float(fitted.intercept_[0])

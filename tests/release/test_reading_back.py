@@ -53,9 +53,16 @@ def with_keys_masked(tables):
 def as_upgraded(record):
     """Returns a release's record with the one change that an upgrade makes: to the price finder, which is unedited."""
     text = json.dumps(record, ensure_ascii=False)
-    for was, now in zip(VERSIONS["price-changes"][0]["conditions"], PRICES_IN_CONTEXT, strict=True):
+    for was, now in zip(VERSIONS["price-changes"][0]["conditions"], PRICES_IN_CONTEXT["conditions"], strict=True):
         text = text.replace(was, now)
-    return json.loads(text)
+    return json.loads(text, object_hook=with_new_threshold)
+
+
+def with_new_threshold(row):
+    if row.get("slug") != "price-changes":
+        return row
+    # A dump holds a number as text.
+    return row | {"threshold": type(row["threshold"])(PRICES_IN_CONTEXT["threshold"])}
 
 
 def test_the_backup_has_a_row_in_every_table_and_a_job_for_every_task(release):

@@ -6,7 +6,7 @@ from agents.finders.migrations._shipped import PRICES_IN_CONTEXT, upgrade
 
 
 def reword(apps: Any, schema_editor: Any) -> None:
-    upgrade(apps, "price-changes", conditions=PRICES_IN_CONTEXT)
+    upgrade(apps, "price-changes", **PRICES_IN_CONTEXT)
 
 
 class Migration(migrations.Migration):

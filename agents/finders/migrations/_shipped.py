@@ -24,12 +24,15 @@ COLUMNS = {
     ],
 }
 
-PRICES_IN_CONTEXT = [
-    "Is `statement` about a change of a price or fee?",
-    "Does `context` say on what date the change takes effect?",
-    "Is the change going ahead? (`outcome`)",
-]
-VERSIONS["price-changes"].append(VERSIONS["price-changes"][0] | {"conditions": PRICES_IN_CONTEXT})
+PRICES_IN_CONTEXT = {
+    "conditions": [
+        "Is `statement` about a change of a price or fee?",
+        "Does `context` say on what date the change takes effect?",
+        "Is the change going ahead? (`outcome`)",
+    ],
+    "threshold": 0.7,
+}
+VERSIONS["price-changes"].append(VERSIONS["price-changes"][0] | PRICES_IN_CONTEXT)
 
 
 def upgrade(apps: Any, slug: str, **fields: Any) -> None:

@@ -185,4 +185,4 @@ def test_an_upgrade_rewords_the_price_finder_only_if_nobody_has_edited_it(db, ed
     released, prices = VERSIONS["price-changes"][0], Finder.objects.filter(slug="price-changes")
     prices.update(**released | edit)
     import_module("agents.finders.migrations.0010_prices_in_context").reword(apps, None)
-    assert prices.get().conditions == (PRICES_IN_CONTEXT if upgraded else released["conditions"])
+    assert prices.get().conditions == (PRICES_IN_CONTEXT["conditions"] if upgraded else released["conditions"])

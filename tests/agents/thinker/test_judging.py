@@ -12,7 +12,7 @@ from agents.finders.tools import SplitStatementsTool
 from agents.thinker.artifacts import Artifact
 from agents.thinker.goal import Goal
 from agents.thinker.history import History, Move
-from agents.thinker.judging import conditions_from, conditions_on, judgements_in
+from agents.thinker.judging import VETO_TOPIC, conditions_from, conditions_on, judgements_in
 from agents.thinker.thinker import DecisionThinker
 from decisions.catalog import BUILTIN_LIMITS
 from decisions.questions import Answer
@@ -76,6 +76,12 @@ def test_the_next_statement_vetoes_only_if_it_is_about_this_one(with_next, doubt
     veto = {"3_veto": 0.9, "3_target": 0.9, "3_other": 0.1}
     judgement, _ = judged({"1": 0.99, "2": 0.99, "3": with_next, "3_alone": 0.95} | veto | doubt)
     assert (judgement.probability >= GOAL.threshold) is belongs
+
+
+def test_the_screen_tests_the_next_statement_for_a_veto_and_the_statement_itself_for_the_rest():
+    questions = conditions_on(Artifact(1, statements_of(LIST)[1]), replace(GOAL, topic="A fee rises.")).questions
+    screens = {name: (questions[f"s1_{name}"].topic, questions[f"s1_{name}"].topic_part) for name in ("3", "3_veto")}
+    assert screens == {"3": ("A fee rises.", "statements.s1"), "3_veto": (VETO_TOPIC, "next.s1")}
 
 
 def test_any_other_model_is_asked_one_question_for_each_condition():
