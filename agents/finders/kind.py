@@ -22,6 +22,7 @@ from agents.finders.table.columns import columns_from
 from agents.finders.tools import ListFolderTool, ReadPdfTool, finder_tools
 from agents.runs import judged
 from agents.runs.kinds import RunKind
+from agents.runs.lineage import prefix_of
 from agents.runs.memory import Memory
 from agents.runs.page import render_part
 from agents.runs.records import MoveRecord
@@ -39,6 +40,7 @@ ANSWERS_ON_THE_PAGE = 100
 NAMED_FILES = 60
 # The files of a map share this many bytes for their names.
 MAP_NAME_BYTES = 160_000
+MADE_FROM = {FOLDER.prefix: FILE.prefix, FILE.prefix: DOCUMENT.prefix, DOCUMENT.prefix: STATEMENT.prefix}
 
 
 class FinderRun(RunKind[Run]):
@@ -145,6 +147,10 @@ class FinderRun(RunKind[Run]):
         if len(moves) > 1:
             return FILE.count(len(moves))
         return "the folder" if moves[0]["tool"] == ListFolderTool.name else moves[0]["label"].rpartition("/")[2]
+
+    def made_by(self, move: MoveRecord) -> Mapping[str, int]:
+        """Goes by the type of the input, since the records of the first release give only a total."""
+        return {MADE_FROM[prefix_of(move["input"])]: move["produced"]}
 
     def page_parts(self, since: int | None) -> dict[str, str]:
         run = self.run

@@ -98,6 +98,10 @@ class RunKind(ABC, Generic[Row]):
     def name_inputs(self, moves: Sequence[MoveRecord]) -> str:
         """Says in a few words what a turn's tool ran on, for the list of turns."""
 
+    def made_by(self, move: MoveRecord) -> Mapping[str, int]:
+        """Counts the new artifacts that a stored move made, by the prefix of their ids."""
+        return move["made"]
+
     @abstractmethod
     def page_parts(self, since: int | None) -> dict[str, str]:
         """Renders the parts of `template`, by name, that changed after revision `since`. None asks for all."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.runs.models import Turn
 from agents.runs.records import ChoiceRecord, FollowUpRecord, Line, TurnRecord
+from agents.runs.tree import tree_at
 from agents.thinker.goal import Goal
 from agents.thinker.thinker import FINISH
 from agents.web.bars import Bars, bars_of
@@ -57,6 +58,7 @@ def panels_context(turn: Turn) -> dict[str, Any]:
         "run": run,
         "turn": turn,
         "record": record,
+        "tree": tree_at(turn),
         "sections": _sections(record["lines"]),
         "next_move": _shown_choice(next_move, {move or ""}, {FINISH: run.finish_threshold}),
         "overruled": turn.done and next_move.get("choice") == FINISH and move != FINISH,
