@@ -10,6 +10,13 @@ from agents.named.models import NamedDecision
 from decisions.routing import builtin_status
 
 LISTED_DECISIONS = 8
+# For the second demo. The handbook has no answer to the last.
+SUGGESTIONS = (
+    "What's the cat called?",
+    "How fast does the buggy go?",
+    "How long can I stay in the shower?",
+    "Is there a church?",
+)
 
 
 @require_safe
@@ -22,6 +29,7 @@ def home(request: SignedInRequest) -> HttpResponse:
         "decisions": NamedDecision.objects.filter(agent__in=agents_for(request.user)).select_related("agent")[
             :LISTED_DECISIONS
         ],
+        "suggestions": SUGGESTIONS,
         "may_start": has_role(request.user, Need.OPERATE),
     }
     return render(request, "home.html", context)

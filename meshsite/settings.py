@@ -20,7 +20,7 @@ BUILTIN_MODEL = os.environ.get("MESHSITE_MODEL") or "google/flan-t5-large"
 PASSES_PER_CALL = passes_per_call(os.environ.get("MESHSITE_PASSES_PER_CALL") or "12")
 SERVER_FOLDERS = [Path(folder) for folder in os.environ.get("MESHSITE_FOLDERS", "").split(os.pathsep) if folder]
 # The thinkers that come with Meshsite, written as entry points are.
-SHIPPED_THINKERS: dict[str, str] = {}
+SHIPPED_THINKERS = {"handbook": "meshsite.handbook.agent:thinker"}
 
 # The address that people type, when it is not this machine's loopback.
 PUBLIC_URL = os.environ.get("MESHSITE_URL", "").rstrip("/")

@@ -4,11 +4,14 @@ from django.urls import include, path
 
 from meshsite import accounts, health, pages
 from meshsite.api import api
+from meshsite.handbook import views as handbook
 
 urlpatterns = [
     path("", pages.home, name="home"),
     path("healthz", health.healthz, name="healthz"),
     path("model-status/", pages.model_status, name="model-status"),
+    path("handbook/", handbook.page, name="handbook"),
+    path("handbook/<slug:slug>/", handbook.page, name="handbook"),
     path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("welcome/<slug:secret>/", accounts.welcome, name="welcome"),

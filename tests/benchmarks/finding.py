@@ -9,10 +9,8 @@ import shutil
 import time
 from pathlib import Path
 
-import httpx
-
 from agents.finders.evaluation import AnswerKey, score
-from tests.benchmarks.rig import AGENT, memory_of, report
+from tests.benchmarks.rig import AGENT, memory_of, report, served
 from tests.support.builtin import LARGE_MODEL
 from tests.support.installation import Installation
 
@@ -35,12 +33,7 @@ def measure(folder, answers, only=None, beside=(), *, pdf=True):
     with Installation(env={"MESHSITE_MODEL": LARGE_MODEL}) as installation:
         files = gather(installation.folder / "files", folder, only, beside)
         installation.env["MESHSITE_FOLDERS"] = str(files)
-        installation.command("modelserver", "--prepare")
-        site = installation.serve()
-        site.wait_for_output("is ready")
-        installation.command("createsuperuser", "--noinput", "--username", "ada", "--email", "ada@example.org")
-        bearer = {"Authorization": f"Bearer {installation.command('token', 'ada').stdout.strip()}"}
-        with httpx.Client(base_url=f"{site.url}/api", headers=bearer, trust_env=False, timeout=120) as api:
+        with served(installation) as (site, api):
             options = {"folder": str(files), "finder": finder_for(api, key), "pdf": pdf}
             started, first, memory = time.monotonic(), None, 0
             run = api.post(f"/agents/{AGENT}/runs", json=options).raise_for_status().json()

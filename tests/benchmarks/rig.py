@@ -127,6 +127,18 @@ def rig(*, people=1, web_env=None):
             raise
 
 
+@contextmanager
+def served(installation):
+    """Starts `serve`, and gives it with an administrator's client of the API once the built-in model is ready."""
+    installation.command("modelserver", "--prepare")
+    site = installation.serve()
+    site.wait_for_output("is ready")
+    installation.command("createsuperuser", "--noinput", "--username", "ada", "--email", "ada@example.org")
+    bearer = {"Authorization": f"Bearer {installation.command('token', 'ada').stdout.strip()}"}
+    with httpx.Client(base_url=f"{site.url}/api", headers=bearer, trust_env=False, timeout=120) as api:
+        yield site, api
+
+
 def asking(base_url, headers):
     return Target(f"{base_url}/v1/systemone", headers=headers, body=BODY, expect=b'"urgent"')
 
