@@ -22,7 +22,7 @@ def run():
     parser.add_argument("--files", type=int, nargs="+", default=[30, 300, 2000], metavar="N", help="the folders' sizes")
     parser.add_argument("--banking77", type=Path, metavar="FOLDER", help="holds that data set, to measure lessons")
     parser.add_argument("--untaught", type=int, metavar="N", help="how much of its test set to ask untaught")
-    parser.add_argument("--folder", type=Path, help="a folder for `finding` or `documents`")
+    parser.add_argument("--folder", type=Path, help="a folder for `finding`, `again` or `documents`")
     parser.add_argument("--answers", type=Path, metavar="KEY", help="that folder's answer key")
     parser.add_argument("--only", type=Path, metavar="LIST", help="a list of the only files to take from it")
     parser.add_argument("--beside", type=Path, nargs="+", default=[], metavar="CSV", help="more sentences to add to it")

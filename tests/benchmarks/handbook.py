@@ -9,9 +9,9 @@ import statistics
 from pathlib import Path
 
 from meshsite.handbook.book import PAGES
-from tests.benchmarks.rig import AGENT, report, served
+from tests.benchmarks.rig import AGENT, ended, report, served
 from tests.support.builtin import LARGE_MODEL
-from tests.support.installation import Installation, eventually
+from tests.support.installation import Installation
 
 QUESTIONS = Path(__file__).parents[1] / "quality/handbook"
 
@@ -30,14 +30,7 @@ def main(tuning):
 
 def asked(api, question, answers):
     """Runs one question, and returns whether its answer is right, with the run."""
-
-    def ended():
-        run = api.get(f"/agents/{AGENT}/runs/{started['id']}").json()
-        return run["status"] not in ("queued", "running") and run
-
-    started = api.post(f"/agents/{AGENT}/runs", json={"thinker": "handbook", "input": question}).json()
-    run = eventually(ended)
-    assert run["status"] == "finished", run["error"]
+    run = ended(api, api.post(f"/agents/{AGENT}/runs", json={"thinker": "handbook", "input": question}))
     quotes = [found["text"] for found in run["answer"]]
     right = quotes[0] in answers if quotes else not answers
     report(f"  {'Right' if right else 'WRONG'}, {run['moves']} pages", f"{question} {quotes or 'It found none.'}")

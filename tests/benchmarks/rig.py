@@ -5,6 +5,7 @@ import os
 import re
 import statistics
 import sys
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -128,15 +129,25 @@ def rig(*, people=1, web_env=None):
 
 
 @contextmanager
-def served(installation):
+def served(installation, username="ada"):
     """Starts `serve`, and gives it with an administrator's client of the API once the built-in model is ready."""
     installation.command("modelserver", "--prepare")
     site = installation.serve()
     site.wait_for_output("is ready")
-    installation.command("createsuperuser", "--noinput", "--username", "ada", "--email", "ada@example.org")
-    bearer = {"Authorization": f"Bearer {installation.command('token', 'ada').stdout.strip()}"}
+    installation.command("createsuperuser", "--noinput", "--username", username, "--email", "ada@example.org")
+    bearer = {"Authorization": f"Bearer {installation.command('token', username).stdout.strip()}"}
     with httpx.Client(base_url=f"{site.url}/api", headers=bearer, trust_env=False, timeout=120) as api:
         yield site, api
+
+
+def ended(api, started):
+    """Waits for the run that a reply says was started, and returns it."""
+    run = started.raise_for_status().json()
+    while run["status"] in ("queued", "running"):
+        time.sleep(0.2)
+        run = api.get(f"/agents/{AGENT}/runs/{run['id']}").json()
+    assert run["status"] == "finished", run["error"]
+    return run
 
 
 def asking(base_url, headers):
