@@ -95,6 +95,9 @@ async def _against(
     new = [position for position, each in answered.items() if not each.shipped and each.source not in seen]
     if not new or (old := await in_db_thread(lessons.load)(in_use.digest)) is None:
         return {}
+    # A lesson's weights fit only the model that it was taught on, and the database may not yet know which one runs.
+    if old.why_stale(answered[new[0]].question, await model.identity()):
+        return {}
     count = min(len(new), MOST_COMPARED)
     chosen = [new[index * len(new) // count] for index in range(count)]
     answers, seconds = {}, []

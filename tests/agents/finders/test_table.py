@@ -115,7 +115,7 @@ def test_each_pick_is_on_the_ledger_and_the_live_page_and_quotes_nobody_for_good
 def test_the_page_shows_quotes_without_markup_and_opens_a_cell_at_its_place(run, client):
     row = html.fromstring(client.get(f"/runs/{run.pk}/result/").content).get_element_by_id(str(statement(run, HALL)))
     assert row.find_class("quote")[0].text == "The hall fee rises from £10 to £12 on 1 July."
-    (link,) = row.xpath(".//td[@data-label='Now']/a/@href")
+    (link,) = row.xpath(".//td[@data-label='Now']//a/@href")
     document = html.fromstring(client.get(link.partition("#")[0]).content)
     assert document.get_element_by_id("quote").text == "£12"
     assert document.find_class("document-text")[0].text_content() == run.files.first().document.text
