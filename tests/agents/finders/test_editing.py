@@ -82,6 +82,7 @@ def test_an_upgrade_restores_the_demo_where_its_finder_had_lost_its_slug(client)
     Finder.objects.filter(slug="price-changes").update(slug="mine", threshold=0.2)
     for _ in range(2):
         migration("0006_restore_the_demos_finder").restore(apps, None)
+    migration("0010_prices_in_context").reword(apps, None)
     assert dict(Finder.objects.values_list("slug", "threshold")) == {"mine": 0.2, "actions": 0.6, "price-changes": 0.7}
     assert client.post("/runs/demo/").status_code == 302
     assert "Price changes (mine)" in client.get("/runs/new/").text
