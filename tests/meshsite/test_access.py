@@ -385,11 +385,8 @@ def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent
             "/api/openapi.json",
         ):
             status = client.generic(method, template.format(**world), "{}", "application/json").status_code
-            assert (status in (401, 403)) is not bool(re.search("/v1/|/answers$|/ask$|/outcomes$", template)), (
-                method,
-                template,
-                status,
-            )
+            for_asking = re.search("/v1/|/answers$|{named_api}/ask$|/outcomes$", template)
+            assert (status in (401, 403)) is not bool(for_asking), (method, template, status)
     assert client.get("/api/agents/assistant/v1/models").status_code in (403, 404)
 
 
