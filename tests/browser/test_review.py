@@ -161,8 +161,12 @@ def five_waiting(decision_model, agent, settings):
 def test_a_hundred_options_are_labelled_by_typing(five_waiting, page, operator):
     sign_in(page, operator)
     page.goto(five_waiting.get_absolute_url())
-    page.get_by_role("link", name="5 waiting for a person").click()
     box = page.get_by_role("combobox", name="Type to find")
+    # A stray Enter labels nothing, even before the page's script has arrived.
+    page.route("**/js/review*.js", lambda route: route.abort(), times=1)
+    page.get_by_role("link", name="5 waiting for a person").click()
+    box.press("Enter")
+    page.reload()
 
     def label(typed, *keys, gives):
         expect(box).to_be_focused()
