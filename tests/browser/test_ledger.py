@@ -21,7 +21,7 @@ def test_an_auditor_finds_a_call_and_opens_it(call, agent, auditor, page):
         row(agent)
     sign_in(page, auditor)
     page.get_by_role("link", name="Ledger").click()
-    page.get_by_role("link", name="Older").click()
+    page.get_by_role("link", name="Older →").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name="Newest").click()
     expect(page.locator("tbody tr")).to_have_count(50)
