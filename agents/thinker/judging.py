@@ -37,6 +37,8 @@ VETO_TOPIC = (
     "The decision was postponed until the next meeting. Members voted against it. The change will not go ahead. "
     "We decided to keep things as they are."
 )
+# The screen makes little of a sentence as terse as "Lost, 4 to 7.", so the reader is always asked about one.
+TERSE_WORDS = 8
 TARGET_QUESTION = "What was defeated, dropped or put off? (`outcome`)"
 OTHER_QUESTION = "What is `next` about?"
 OTHER_OPTIONS = {NO: "A motion, plan or proposal, without saying which", YES: "A particular thing that it names"}
@@ -207,7 +209,9 @@ def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goa
     if f".{artifact.id}`" not in instructions:
         instructions = f"{instructions.replace('`', '')} (`{own_path}`)"
     read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
-    topic, topic_part = (VETO_TOPIC, f"next.{artifact.id}") if name.endswith(VETO) else (goal.topic, own_path)
+    topic, topic_part = goal.topic, own_path
+    if name.endswith(VETO):
+        topic, topic_part = VETO_TOPIC if len(after.split()) > TERSE_WORDS else "", f"next.{artifact.id}"
     lesson = goal.lesson if name.endswith(TAUGHT) else ""
     question: Question = YesNo(instructions, topic=topic, topic_part=topic_part, lesson=lesson)
     if isinstance(wording, Choice):

@@ -78,10 +78,15 @@ def test_the_next_statement_vetoes_only_if_it_is_about_this_one(with_next, doubt
     assert (judgement.probability >= GOAL.threshold) is belongs
 
 
-def test_the_screen_tests_the_next_statement_for_a_veto_and_the_statement_itself_for_the_rest():
-    questions = conditions_on(Artifact(1, statements_of(LIST)[1]), replace(GOAL, topic="A fee rises.")).questions
+@pytest.mark.parametrize(
+    ("following", "topic"),
+    [("Lunch is off today, since the cook has gone away.", VETO_TOPIC), ("Lost, 4 for, 7 against.", "")],
+)
+def test_the_screen_tests_the_next_statement_for_a_veto_unless_it_is_terse(following, topic):
+    statement = statements_of(f"The fee rises. {following}")[0]
+    questions = conditions_on(Artifact(1, statement), replace(GOAL, topic="A fee rises.")).questions
     screens = {name: (questions[f"s1_{name}"].topic, questions[f"s1_{name}"].topic_part) for name in ("3", "3_veto")}
-    assert screens == {"3": ("A fee rises.", "statements.s1"), "3_veto": (VETO_TOPIC, "next.s1")}
+    assert screens == {"3": ("A fee rises.", "statements.s1"), "3_veto": (topic, "next.s1")}
 
 
 def test_any_other_model_is_asked_one_question_for_each_condition():
