@@ -7,6 +7,7 @@ scikit-learn and SciPy are imported where they are used, since that takes a seco
 import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -91,11 +92,14 @@ class Ranking:
 def finds_expected(read: Mapping[int, bool], unread: Sequence[int]) -> float:
     """
     Estimates the finds at the `unread` places in the order of reading, from how the share of finds fell off over the
-    places that were `read`.
+    later places that were `read`. The earlier ones would mislead, since the share rises while the ranking learns.
     """
-    if not unread or not any(read.values()):
+    finds = [place for place, found in read.items() if found]
+    if not unread or not finds:
         return 0
-    (slope,), intercept = _fit(np.sqrt(list(read))[:, None], list(read.values()), 10)
+    start = min(median_low(finds), min(unread) // 2)
+    later = {place: found for place, found in read.items() if place >= start}
+    (slope,), intercept = _fit(np.sqrt(list(later))[:, None], list(later.values()), 10)
     return float(np.sum(np.exp(-np.logaddexp(0, -intercept - slope * np.sqrt(unread)))))
 
 
