@@ -5,4 +5,5 @@ pytest_plugins = [
     "tests.support.builtin",
     "tests.support.browser",
     "tests.support.lessons",
+    "tests.support.reading",
 ]

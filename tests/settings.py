@@ -14,3 +14,5 @@ from meshsite.settings import *  # noqa: E402, F403
 globals().update({f"{source.name}_URL": f"http://127.0.0.1:9/{source}" for source in HOSTED_SOURCES})
 SHIPPED_THINKERS = SHIPPED_THINKERS | {"inbox": "tests.support.inbox:thinker"}  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Each new test client would index every static file. Browsers get theirs from a web process with the real settings.
+SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False

@@ -234,7 +234,7 @@ def neighbour(assistant, db):
 
 
 @pytest.fixture
-def world(agent, decision_model, tmp_path):
+def world(agent, decision_model, tmp_path, without_a_reading_process):
     decision_model.judge = reads_on
     return one_of_everything(agent, tmp_path) | {"token": 0}
 

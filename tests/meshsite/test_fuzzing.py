@@ -24,7 +24,7 @@ OPERATIONS = {result.ok().label: result.ok() for result in schema.get_all_operat
 
 
 @pytest.fixture
-def existing(agent, decision_model, tmp_path):
+def existing(agent, decision_model, tmp_path, without_a_reading_process):
     """Path parameters that name something, so that a request gets past its 404."""
     decision_model.judge = reads_on
     run = carried_out(new_run(agent, write(tmp_path)))

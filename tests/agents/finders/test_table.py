@@ -12,7 +12,6 @@ from agents.documents import read_document, split_statements
 from agents.finders.artifacts import STATEMENT, in_context
 from agents.finders.folders import local_folder
 from agents.finders.models import Check, Correction, Finder, Run
-from agents.finders.reading_process import ReadingProcess
 from agents.finders.results import run_object
 from agents.finders.starting import create_run, delete_run
 from agents.finders.table import checks
@@ -31,6 +30,8 @@ from tests.agents.finders.running import COLUMNS, carried_out, downloaded, expor
 from tests.support.cast import ApiClient, signed_in
 from tests.support.crawl import actions_on
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 MINUTES = """# Fees in 2025
 
 The **hall** fee rises from £10 to **£12** on 1 July. Lunch was good. The gate fee may be £3 from 2 June.
@@ -45,12 +46,6 @@ def run_on(agent, root, minutes=MINUTES, columns=COLUMNS):
     files = {"minutes.md": minutes.encode(), "reminder.txt": LETTER.encode()}
     finder = Finder(objective="Find the fees.", threshold=0.5, columns=columns)
     return carried_out(create_run(agent=agent, finder=finder, folder=local_folder(write(root, files))))
-
-
-@pytest.fixture(autouse=True)
-def without_a_reading_process(monkeypatch):
-    """Starting one for each run would take most of these tests' time."""
-    monkeypatch.setattr(ReadingProcess, "call", lambda self, function, *arguments: function(*arguments))
 
 
 @pytest.fixture
