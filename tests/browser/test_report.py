@@ -5,9 +5,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agents.finders.running import reads_on
-from tests.agents.finders.test_table import run_on, without_a_reading_process  # noqa: F401
+from tests.agents.finders.test_table import run_on
 from tests.support.browser import sign_in
 from tests.support.layout import layout_faults
+
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
 
 MONTHS = ["January", "March", "May", "July", "September", "November"]
 MINUTES = "# Fees in 2025\n\n" + "\n\n".join(

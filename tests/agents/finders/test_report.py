@@ -30,11 +30,12 @@ from tests.agents.finders.test_table import (  # noqa: F401
     run,
     run_on,
     statement,
-    without_a_reading_process,
     words,
 )
 from tests.meshsite.test_access import ROWS, opens
 from tests.support.cast import ApiClient
+
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
 
 # ruff: noqa: F811
 PARTIAL = "Not everything was read, so rows may be missing."

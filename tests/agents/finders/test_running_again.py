@@ -19,8 +19,10 @@ from tests.agents.finders.test_saved_folders import POOL, Saved, chosen
 from tests.agents.finders.test_table import MINUTES, cells, statement
 from tests.support.provider import Response, wire_answer
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 builtin, start = test_best_first.builtin, test_best_first.start
-client, without_a_reading_process = test_table.client, test_table.without_a_reading_process
+client = test_table.client
 
 CONDITIONS = ["Is `statement` about a fee?", "Does `context` give a date?", "Is it going ahead? (`outcome`)"]
 FILES = {"minutes.md": MINUTES, "notes.txt": "The weather held. Ann left early."}

@@ -40,7 +40,9 @@ from tests.agents.finders.test_table import (
 )
 from tests.support.cast import ApiClient
 
-client, without_a_reading_process = test_table.client, test_table.without_a_reading_process
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
+client = test_table.client
 
 POOL = "The pool fee rises from £4 to £5 on 1 August."
 SECRET = "Zanzibar"
