@@ -211,7 +211,8 @@ def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goa
     read = " ".join(lines[artifact.id] for section, lines in state.items() if f"`{section}." in instructions)
     topic, topic_part = goal.topic, own_path
     if name.endswith(VETO):
-        topic, topic_part = VETO_TOPIC if len(after.split()) > TERSE_WORDS else "", f"next.{artifact.id}"
+        topic = VETO_TOPIC if len(after.split()) > TERSE_WORDS else ""
+        topic_part = f"next.{artifact.id}"
     lesson = goal.lesson if name.endswith(TAUGHT) else ""
     question: Question = YesNo(instructions, topic=topic, topic_part=topic_part, lesson=lesson)
     if isinstance(wording, Choice):
