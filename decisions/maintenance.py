@@ -55,6 +55,19 @@ def remove_bodies(calls: QuerySet[Call]) -> None:
 
 
 @transaction.atomic
+def erase_bodies(calls: QuerySet[Call]) -> int:
+    """
+    Deletes the text of these calls as `remove_bodies` does, and marks them as erased on request. Returns how many
+    had not been erased before. A call that had already been pruned keeps the time at which its bodies went.
+    """
+    ids = _prune(calls)
+    erased = Call.objects.filter(pk__in=ids, erased_at=None).update(erased_at=timezone.now())
+    if ids:
+        text_deleted.send(Call, call_ids=ids)
+    return erased
+
+
+@transaction.atomic
 def _prune(calls: QuerySet[Call]) -> list[int]:
     # Rows first, then bodies: the order in which a closing call locks them.
     ids = list(calls.select_for_update().order_by("pk").values_list("pk", flat=True))

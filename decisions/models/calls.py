@@ -60,6 +60,7 @@ class Call(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     abandoned_after = models.DateTimeField(help_text="Still pending by then, its process is taken to have died.")
     pruned_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True, help_text="Its text was erased on request.")
 
     class Meta:
         indexes = [

@@ -176,3 +176,16 @@ def test_pruning_removes_expired_bodies_and_nothing_else(agent, decision_model, 
     assert [name for name in before if before[name] != after[name]] == ["pruned_at"]
     assert after["request_sha256"] == hashlib.sha256(decision_model.posts[0].body).hexdigest()
     assert CallBody.objects.get().call == recent
+
+
+def test_erasing_removes_bodies_and_tells_erased_calls_from_pruned_ones(agent, decision_model):
+    whole, pruned, erased = [ask(agent).call.pk for _ in range(3)]
+    maintenance.remove_bodies(Call.objects.filter(pk=pruned))
+    went_at = Call.objects.get(pk=pruned).pruned_at
+    assert not Call.objects.exclude(erased_at=None).exists()
+
+    assert maintenance.erase_bodies(Call.objects.exclude(pk=whole)) == 2
+    assert maintenance.erase_bodies(Call.objects.exclude(pk=whole)) == 0
+    assert {call.pk for call in Call.objects.all() if call.erased_at and call.pruned_at} == {pruned, erased}
+    assert Call.objects.get(pk=pruned).pruned_at == went_at
+    assert CallBody.objects.get().call_id == whole
