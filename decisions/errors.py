@@ -13,6 +13,17 @@ class ErrorKind(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+class Reason(StrEnum):
+    """Why a provider would not answer, where its reply says so. Each calls for a different remedy."""
+
+    KEY = "key"
+    QUOTA = "quota"  # The credit or the allowance is spent, so waiting does not help.
+    RATE = "rate"
+    CONTEXT = "context"
+    MODEL = "model"
+    REFUSAL = "refusal"  # The model declined to answer.
+
+
 class DecisionError(Exception):
     """The base of these errors. Its message never quotes a request or reply, so it is safe to show, log and keep."""
 
@@ -24,11 +35,24 @@ class NoRoute(DecisionError):
 
 
 class CallFailed(DecisionError):
-    """The call was refused or gave no usable answer. It is not tried again."""
+    """
+    The call was refused or gave no usable answer. It is not tried again.
 
-    def __init__(self, kind: ErrorKind, message: str) -> None:
+    `explanation` is the provider's own words. They can quote the request, so keep them only with text that can be
+    deleted, and never log them. `retry_after` is how many seconds the provider asked its callers to wait.
+    """
+
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        *,
+        reason: Reason | None = None,
+        explanation: str = "",
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
-        self.kind = kind
+        self.kind, self.reason, self.explanation, self.retry_after = kind, reason, explanation, retry_after
 
 
 class ModelLoading(CallFailed):

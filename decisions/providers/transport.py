@@ -18,6 +18,7 @@ import truststore
 from decisions.errors import CallFailed, ErrorKind
 from decisions.limits import MAX_RESPONSE_BYTES
 from decisions.loops import one_per_loop
+from decisions.providers.failures import KEY_REMOVED, failure_for, seconds_to_wait
 from decisions.providers.network import proxy_for
 from decisions.providers.strict_json import encode as encode  # Its released home.
 
@@ -33,11 +34,12 @@ class Reply:
     status: int
     body: bytes
     request_id: str = ""
+    retry_after: float | None = None
 
     def json_object(self) -> dict[str, Any]:
         """Returns the body of a successful reply. Raises CallFailed, naming the cause, for any other."""
         if self.status != 200:
-            raise _failure_for(self.status, self.body)
+            raise failure_for(self.status, self.body, self.retry_after)
         try:
             document = json.loads(self.body)
         except (ValueError, RecursionError):
@@ -45,7 +47,7 @@ class Reply:
         if not isinstance(document, dict):
             raise CallFailed(ErrorKind.MALFORMED, "The reply is not a JSON object. Check the URL.")
         if document.get("error") is not None:
-            raise CallFailed(ErrorKind.PROVIDER, "The provider reported an error inside a 200 reply.")
+            raise failure_for(self.status, self.body, self.retry_after)
         return document
 
 
@@ -86,9 +88,11 @@ async def exchange(
         raise CallFailed(ErrorKind.UNREACHABLE, _why_unreachable(error, proxied=bool(proxy))) from None
     request_id = response.headers.get("x-typesafe-request-id") or response.headers.get("x-request-id", "")
     if len(key) >= SHORTEST_REAL_KEY:
-        received = received.replace(key.encode(), b"[key removed]")
+        escaped = json.dumps(key)[1:-1]
+        for spelling in {key, escaped, escaped.replace("/", r"\/")}:
+            received = received.replace(spelling.encode(), KEY_REMOVED.encode())
         request_id = request_id.replace(key, "")
-    return Reply(response.status_code, received, request_id)
+    return Reply(response.status_code, received, request_id, seconds_to_wait(response.headers))
 
 
 async def _read_bounded(response: httpx.Response, max_bytes: int) -> bytes:
@@ -116,34 +120,6 @@ def _why_unreachable(error: Exception, *, proxied: bool) -> str:
             "Check the URL and the proxy's settings, or list the host in NO_PROXY."
         )
     return f"The provider could not be reached ({type(error).__name__}). Check the URL."
-
-
-def _failure_for(status: int, body: bytes) -> CallFailed:
-    """Explains an HTTP error in our own words. The provider's can quote the request, so they stay in the body."""
-    said = body[:2000].lower()
-    if status == 413 or (status == 400 and b"max_tokens_exceeded" in said):
-        return CallFailed(ErrorKind.TOO_LARGE, f"The provider refused the request as too large (HTTP {status}).")
-    if status == 403 and said.lstrip().startswith(b"<"):
-        cause = "A firewall in front of the provider objected to the text"
-    elif status in (401, 403):
-        cause = "The provider rejected the key"
-    elif status == 402:
-        cause = "The account has no credit left"
-    elif status == 407:
-        cause = "The proxy wants a user name and password in its URL"
-    elif status == 429:
-        cause = "The provider is limiting the rate of calls"
-    elif status == 501 or (status in (400, 404, 422) and b"model" in said):
-        cause = "The provider objected to the request; check that it serves this model"
-    elif status in (404, 405):
-        cause = "Nothing answers at this URL"
-    elif 300 <= status < 400:
-        cause = "The URL redirects, and redirects are not followed"
-    elif status >= 500:
-        cause = "The provider failed or is overloaded"
-    else:
-        cause = "The provider rejected the request"
-    return CallFailed(ErrorKind.PROVIDER, f"{cause} (HTTP {status}).")
 
 
 @asynccontextmanager
