@@ -157,6 +157,7 @@ class Teachable:
     shipped: Mapping[str, str] = field(default_factory=dict)  # The digests of the lessons that come with Meshsite.
     any_wording: bool = False  # The wording varies from call to call, so `questions` only stand for it.
     any_options: bool = False  # So do the options.
+    logged_as: str = ""  # What events call it, if its title can name a person: they are kept for good.
 
 
 class DecisionKind(ABC):

@@ -20,6 +20,7 @@ from agents.access import Need, SignedInRequest, agents_for
 from agents.configuration.forms import one_line
 from agents.live import EVERYONE, announce
 from agents.models import Event, Token
+from agents.models.credentials import digest_of
 from agents.web.forms import AgentField
 
 
@@ -47,7 +48,8 @@ def tokens(request: SignedInRequest) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None, user=request.user), None
     if form.is_valid():
         secret = Token.issue(request.user, **form.cleaned_data)
-        Event.log(request.user, "created a token", form.cleaned_data["name"], agent=form.cleaned_data.get("ask_only"))
+        token = request.user.tokens.get(digest=digest_of(secret))
+        Event.log(request.user, "created a token", f"Token {token.pk}", agent=token.ask_only)
         form = TokenForm(user=request.user)
     own = request.user.tokens.select_related("ask_only").order_by(F("revoked_at").desc(nulls_first=True), "-id")
     return render(request, "settings/tokens.html", {"form": form, "secret": secret, "tokens": own})
@@ -58,7 +60,7 @@ def tokens(request: SignedInRequest) -> HttpResponse:
 def revoke(request: SignedInRequest, id: int) -> HttpResponse:
     token = get_object_or_404(request.user.tokens, pk=id)
     if Token.objects.filter(pk=id, revoked_at=None).update(revoked_at=timezone.now()):
-        Event.log(request.user, "revoked a token", token.name, agent=token.ask_only)
+        Event.log(request.user, "revoked a token", f"Token {token.pk}", agent=token.ask_only)
     messages.success(request, f"“{token.name}” is revoked.")
     return redirect("settings-tokens")
 

@@ -225,7 +225,7 @@ class FinderForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
         finder: Finder = self.save()
         changed = [name for name in self.fields if self.initial.get(name) != getattr(finder, name)]
         if created or changed:
-            detail = finder.slug if created else f"{finder.slug}: {', '.join(changed)}"
+            detail = finder.key if created else f"{finder.key}: {', '.join(changed)}"
             Event.log(by, "created a finder" if created else "changed a finder", detail)
         return finder
 

@@ -22,6 +22,7 @@ def teachable(finder: Finder) -> Teachable:
     return Teachable(
         key=finder.key,
         title=str(finder),
+        logged_as=finder.key,
         url=reverse("edit-finder", args=[finder.slug]),
         questions=_standard_question(finder),
         examples=partial(_examples, finder),

@@ -63,7 +63,7 @@ class RunDecisions(DecisionKind):
         row = type(search).objects.filter(pk=search.pk)
         if threshold != (before := row.select_for_update().get().threshold):
             row.update(threshold=threshold)
-            Event.log(user, "changed a threshold", f"{self.purpose} {search.slug}: {before:g} to {threshold:g}")
+            Event.log(user, "changed a threshold", f"{search.key}: {before:g} to {threshold:g}")
 
     def card_for(self, verdict: Verdict, kind: ArtifactType, passages: dict[str, str]) -> Card:
         bars = bars_of({"belongs": verdict.probability or 0}, None, thresholds={"belongs": verdict.threshold})

@@ -34,7 +34,7 @@ class Finder(runs.Search):
 
     @property
     def key(self) -> str:
-        """What Review and the applied lessons know it by."""
+        """What Review, the applied lessons and the event log know it by. Its name and slug can name a person."""
         return finder_key(self.pk)
 
     @property

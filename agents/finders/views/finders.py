@@ -65,7 +65,7 @@ def delete(request: SignedInRequest, slug: str) -> HttpResponse:
     if finder := _locked_finder(request, slug):
         if finder.is_default:
             raise Http404("The demo's finder cannot be deleted.")
-        Event.log(request.user, "deleted a finder", finder.slug)
+        Event.log(request.user, "deleted a finder", finder.key)
         finder.delete()
     messages.success(request, "The finder is deleted. Its runs keep their own copy of it.")
     return redirect("finders")

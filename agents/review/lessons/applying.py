@@ -73,8 +73,8 @@ def use_no_lesson(teachable: Teachable, *, by: User) -> None:
     lock_settings()
     shipped = applied_to(teachable.key).shipped and not teachable.shipped
     if set_applied(teachable.key, Applied(shipped=shipped)):
-        Event.log(by, "stopped using lessons", teachable.title, agent=teachable.agent)
+        Event.log(by, "stopped using lessons", teachable.logged_as or teachable.title, agent=teachable.agent)
 
 
 def log(user: User, action: str, teaching: Teaching, teachable: Teachable) -> None:
-    Event.log(user, action, f"{teaching} of {teachable.title}", agent=teachable.agent)
+    Event.log(user, action, f"{teaching} of {teachable.logged_as or teachable.title}", agent=teachable.agent)
