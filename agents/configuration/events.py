@@ -10,10 +10,14 @@ from django.views.decorators.http import require_safe
 
 from agents.access import SignedInRequest, agents_for, has_role, is_administrator
 from agents.models import Event
+from agents.models.events import FAILED_TO_SIGN_IN, SIGNED_IN, SIGNED_OUT
 from agents.web.forms import AgentField
 
 PAGE_SIZE = 50
-OWN_ACCOUNT = ["set a password", "changed their password", "created a token", "revoked a token"]
+OWN_ACCOUNT = [
+    *("set a password", "changed their password", "created a token", "revoked a token"),
+    *(SIGNED_IN, SIGNED_OUT, FAILED_TO_SIGN_IN),
+]
 
 
 def events_for(user: User) -> QuerySet[Event]:

@@ -29,6 +29,7 @@ from agents.models import Agent
 from agents.runs.objects import RunPage, RunQuery, page_of
 from agents.thinkers import api as thinkers
 from agents.web.api import Input, Problem, TokenRequest, invalid
+from agents.web.downloads import log_download
 
 router = Router(tags=["Finders and runs"])
 router.add_router("", table.router)
@@ -165,9 +166,11 @@ def keep_reading(request: TokenRequest, slug: str, run_id: int, body: KeepReadin
 
 @router.get(f"{RUNS}/{{run_id}}/documents", response=DocumentOut)
 def get_document(request: TokenRequest, slug: str, run_id: int, file: str) -> dict[str, str]:
-    """A file's text as it was read, which is what offsets and lines count in."""
+    """A file's text as it was read, which is what offsets and lines count in. Fetching it is logged."""
     run = _run(agent_for(request.user, slug), run_id)
-    return {"file": file, "text": get_object_or_404(RunDocument, file__run=run, file__name=file).text}
+    document = get_object_or_404(RunDocument, file__run=run, file__name=file)
+    log_download(request, f"The text of file {document.file.number} of run {run.pk}", [run.agent])
+    return {"file": file, "text": document.text}
 
 
 def _run(agent: Agent, run_id: int) -> Run:

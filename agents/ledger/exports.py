@@ -10,9 +10,11 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
+from agents.access import SignedInRequest
 from agents.ledger.bodies import read_references
-from agents.ledger.listing import Position, between
+from agents.ledger.listing import Position, Selection, between
 from agents.ledger.names import is_by_position, named_verdict, read_names, versions_by_id
+from agents.models import Agent
 from agents.web import downloads
 from decisions.database import in_db_thread
 from decisions.models import Call, Verdict
@@ -32,18 +34,27 @@ VERDICT_COLUMNS = ("question", "choice", "probability", "threshold", "accepted",
 Record = dict[str, Any]
 
 
-def as_csv(calls: QuerySet[Call], by: User) -> StreamingHttpResponse:
-    rows = ([[_flat(value) for value in record.values()] for record in batch] async for batch in _batches(calls, by))
-    return downloads.csv_download("decision-calls.csv", [*COLUMNS, *FURTHER_COLUMNS], rows)
+def as_csv(request: SignedInRequest, selection: Selection) -> StreamingHttpResponse:
+    batches = _batches(selection.calls(), request.user)
+    rows = ([[_flat(value) for value in record.values()] for record in batch] async for batch in batches)
+    header, agents = [*COLUMNS, *FURTHER_COLUMNS], Agent.objects.filter(pk__in=selection.agent_ids)
+    return downloads.csv_download(request, "decision-calls.csv", header, rows, what=_in_words(selection), agents=agents)
 
 
-def as_json_lines(calls: QuerySet[Call], by: User) -> StreamingHttpResponse:
-    batches = _batches(calls, by)
+def as_json_lines(request: SignedInRequest, selection: Selection) -> StreamingHttpResponse:
+    batches = _batches(selection.calls(), request.user)
     pieces = ("".join(f"{json.dumps(record, default=_plain)}\n" for record in batch) async for batch in batches)
-    return downloads.download("decision-calls.jsonl", "application/jsonl", pieces)
+    what, agents = f"{_in_words(selection)}, as JSON Lines", Agent.objects.filter(pk__in=selection.agent_ids)
+    return downloads.download(request, "decision-calls.jsonl", "application/jsonl", pieces, what=what, agents=agents)
 
 
 FORMATS = {"csv": as_csv, "jsonl": as_json_lines}
+
+
+def _in_words(selection: Selection) -> str:
+    """Describes an export for the event log. Of the filters it gives only the days, since the rest are typed."""
+    filtered = selection.purpose or selection.outcome or selection.model or not selection.by_kind_alone
+    return f"{'Filtered' if filtered else 'All'} calls{downloads.period_in_words(selection.since, selection.until)}"
 
 
 async def _batches(calls: QuerySet[Call], by: User) -> AsyncIterator[list[Record]]:

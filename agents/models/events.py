@@ -1,13 +1,20 @@
 """The record of what people changed or read."""
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import AnonymousUser, User
 from django.db import models
 
 from agents.models.agent import Agent
 
+# Stands for someone who is not signed in. No account can have this name.
+VISITOR = "(visitor)"
+SIGNED_IN, SIGNED_OUT, FAILED_TO_SIGN_IN = "signed in", "signed out", "failed to sign in"
+
 
 class Event(models.Model):
-    """Who changed a setting or read a body, and when. It never holds a secret or a body."""
+    """
+    Who did what, and when. It is kept for good, so it holds only our own words, ids and the names of accounts and
+    settings: never a secret, a body, or a name that someone gave to a file, a folder or a person.
+    """
 
     created_at = models.DateTimeField(auto_now_add=True)
     username = models.CharField(help_text="Blank for a command run on the server.")
@@ -22,5 +29,9 @@ class Event(models.Model):
         return f"{self.username}: {self.action}"
 
     @classmethod
-    def log(cls, user: User | None, action: str, detail: str = "", *, agent: Agent | None = None) -> None:
-        cls.objects.create(username=user.get_username() if user else "", action=action, detail=detail, agent=agent)
+    def log(
+        cls, user: User | AnonymousUser | None, action: str, detail: str = "", *, agent: Agent | None = None
+    ) -> None:
+        """Records an event. A `user` of None stands for a command run on the server."""
+        username = "" if user is None else user.get_username() or VISITOR
+        cls.objects.create(username=username, action=action, detail=detail, agent=agent)

@@ -1,20 +1,27 @@
-"""Streams a run's whole record as JSON, list by list, since a large run's may not fit in memory."""
+"""The downloads of any run: its answer, and its whole record, which is streamed since it may not fit in memory."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.runs.models import Run
-from agents.web.downloads import download
+from agents.web.downloads import Row, csv_download, download
 from decisions.database import in_db_thread
 from decisions.models import Call
 
 
-def record_download(run: Run, head: dict[str, Any], lists: dict[str, AsyncIterator[str]]) -> StreamingHttpResponse:
+def answer_download(request: HttpRequest, run: Run, header: Row, lines: Iterable[Row]) -> StreamingHttpResponse:
+    what = f"The answer of run {run.pk}"
+    return csv_download(request, f"run-{run.pk}-answer.csv", header, lines, what=what, agents=[run.agent])
+
+
+def record_download(
+    request: HttpRequest, run: Run, head: dict[str, Any], lists: dict[str, AsyncIterator[str]]
+) -> StreamingHttpResponse:
     """Gives one object: the keys of `head`, then the kind's own `lists`, then the run's turns and calls."""
     lists = lists | {
         "turns": rows_as_json(run.turns.all(), "number done record", batch=20),
@@ -34,7 +41,8 @@ def record_download(run: Run, head: dict[str, Any], lists: dict[str, AsyncIterat
             yield "]"
         yield "}\n"
 
-    return download(f"run-{run.pk}.json", "application/json", pieces())
+    what = f"The whole record of run {run.pk}, with its text"
+    return download(request, f"run-{run.pk}.json", "application/json", pieces(), what=what, agents=[run.agent])
 
 
 async def rows_as_json(rows: QuerySet[Any], fields: str, *, batch: int = 1000) -> AsyncIterator[str]:

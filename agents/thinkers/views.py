@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from agents.access import Need, SignedInRequest, require_role
 from agents.authoring.errors import ThinkerError
-from agents.runs.exports import record_download, rows_as_json
+from agents.runs.exports import answer_download, record_download, rows_as_json
 from agents.runs.reviewing import LABELS, MARKED_SINCE, MARKS
 from agents.runs.viewers import run_for, viewer_of
 from agents.subjects import label_given
@@ -25,7 +25,6 @@ from agents.thinkers.forms import StartForm
 from agents.thinkers.models import RunArtifact, thinker_key
 from agents.thinkers.registry import NotInstalled, installed
 from agents.thinkers.starting import start_run
-from agents.web.downloads import csv_download
 from decisions.routing import builtin_status
 
 ANSWERS_A_PAGE = 50
@@ -113,7 +112,7 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     lines = [
         [one.name, one.probability, one.text, *map(fields.get, names), marks[one.belongs]] for one, fields in found
     ]
-    return csv_download(f"run-{run.pk}-answer.csv", header, lines)
+    return answer_download(request, run, header, lines)
 
 
 @require_safe
@@ -125,4 +124,4 @@ def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
         "name noun parent tool turn text value probability conditions taught screened call belongs marked_by",
         batch=50,
     )
-    return record_download(run, head, {"artifacts": artifacts})
+    return record_download(request, run, head, {"artifacts": artifacts})

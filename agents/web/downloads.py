@@ -1,15 +1,24 @@
-"""Downloads that are streamed, and in which people's text stays text when a spreadsheet opens them."""
+"""
+Every file that Meshsite hands out is sent from here, which puts it on the event log first.
+
+Large files are streamed, and in a CSV file people's text stays text when a spreadsheet opens it.
+"""
 
 import csv
 import io
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
+from datetime import date
 from decimal import Decimal
 
-from django.http import StreamingHttpResponse
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
+
+from agents.models import Agent, Event
 
 Row = Sequence[object]
 
+DOWNLOADED = "downloaded a file"
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 # Without it, Excel reads UTF-8 in the machine's legacy code page.
 BYTE_ORDER_MARK = "\ufeff"
@@ -30,7 +39,13 @@ def csv_text(rows: Iterable[Row]) -> str:
 
 
 def csv_download(
-    filename: str, header: Row, rows: Iterable[Row] | AsyncIterable[Iterable[Row]]
+    request: HttpRequest,
+    filename: str,
+    header: Row,
+    rows: Iterable[Row] | AsyncIterable[Iterable[Row]],
+    *,
+    what: str,
+    agents: Iterable[Agent],
 ) -> StreamingHttpResponse:
     """Streams a CSV file from rows in memory, or from batches of rows that are fetched while the download runs."""
 
@@ -42,11 +57,50 @@ def csv_download(
         else:
             yield csv_text(rows)
 
-    return download(filename, "text/csv; charset=utf-8", pieces())
+    return download(request, filename, "text/csv; charset=utf-8", pieces(), what=f"{what}, as CSV", agents=agents)
 
 
-def download(filename: str, content_type: str, pieces: AsyncIterator[str]) -> StreamingHttpResponse:
-    """Streams text as a file. The pieces are async because Django, under ASGI, reads a plain iterator whole."""
-    disposition = content_disposition_header(as_attachment=True, filename=filename)
-    encoded = (piece.encode(errors="replace") async for piece in pieces)
-    return StreamingHttpResponse(encoded, content_type=content_type, headers={"Content-Disposition": disposition})
+def download(
+    request: HttpRequest,
+    filename: str,
+    content_type: str,
+    pieces: AsyncIterator[str] | AsyncIterator[bytes],
+    *,
+    what: str,
+    agents: Iterable[Agent],
+) -> StreamingHttpResponse:
+    """Streams a file. The pieces are async because Django, under ASGI, reads a plain iterator whole."""
+    log_download(request, what, agents)
+    encoded = (piece.encode(errors="replace") if isinstance(piece, str) else piece async for piece in pieces)
+    return StreamingHttpResponse(encoded, content_type=content_type, headers=_saved_as(filename))
+
+
+def whole_download(
+    request: HttpRequest, filename: str, content_type: str, content: str | bytes, *, what: str, agents: Iterable[Agent]
+) -> HttpResponse:
+    """Sends a file that is already in memory."""
+    log_download(request, what, agents)
+    return HttpResponse(content, content_type=content_type, headers=_saved_as(filename))
+
+
+@transaction.atomic
+def log_download(request: HttpRequest | None, what: str, agents: Iterable[Agent] = ()) -> None:
+    """
+    Logs that a file is handed out, or is written by a command if there is no request.
+
+    `what` describes it in our own words and ids, never by a name or a search that someone typed. Each of the `agents`
+    whose records it may hold gets an event, so that their auditors see it.
+    """
+    detail = f"{what}, through the API" if request and request.path_info.startswith("/api/") else what
+    concerned: list[Agent | None] = [*agents] or [None]
+    for agent in concerned:
+        Event.log(request.user if request else None, DOWNLOADED, detail, agent=agent)
+
+
+def period_in_words(since: date | None, until: date | None) -> str:
+    """Returns words such as " from 2026-03-01 to 2026-03-31", to follow what a file holds."""
+    return (f" from {since}" if since else "") + (f" to {until}" if until else "")
+
+
+def _saved_as(filename: str) -> dict[str, str | None]:
+    return {"Content-Disposition": content_disposition_header(as_attachment=True, filename=filename)}

@@ -6,6 +6,7 @@ from django.conf import settings
 from psycopg.conninfo import make_conninfo
 
 from agents.finders.results import run_object
+from agents.models import Event
 from agents.named.teaching import teachable_of
 from agents.teaching import Applied, set_applied
 from decisions.models import CallBody, DecisionSettings
@@ -68,6 +69,7 @@ def test_a_backup_moves_everything_between_both_kinds_of_database(undisturbed, e
 
     with installation_on_test_database() as original:
         original.command("backup", first)
+    assert Event.objects.values_list("username", "detail")[0] == ("", "A backup of the whole database")
     assert stat.S_IMODE(first.stat().st_mode) == 0o600
     assert [file.name for file in tmp_path.iterdir() if file.name.startswith(".")] == []
 

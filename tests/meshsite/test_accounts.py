@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from agents.invitations import first_administrator_path, invitation_path
-from agents.models import Invitation
+from agents.models import Event, Invitation
 from tests.support.cast import PASSWORD
 
 ACCOUNT = {"username": "first", "password1": PASSWORD, "password2": PASSWORD}
@@ -99,3 +99,43 @@ def test_a_tab_opened_before_signing_in_leads_on_or_explains_itself(operator, wa
     assert "already signed in as otto" in browser.get(reached).text
     stale = browser.post("/settings/tokens/", form | {"name": "Laptop"})
     assert (stale.status_code, "out of date" in stale.text, operator.tokens.count()) == (403, True, 0)
+
+
+def logged():
+    return list(Event.objects.order_by("pk").values_list("username", "action", "detail"))
+
+
+def test_each_way_of_signing_in_and_signing_out_is_logged(db):
+    browser = Client()
+    browser.post(first_administrator_path(), ACCOUNT)
+    browser.post("/sign-out/")
+    browser.post("/sign-out/")
+    sign_in("first", PASSWORD)
+    assert logged()[1:] == [
+        ("first", "signed in", "With a one-time link"),
+        ("first", "signed out", ""),
+        ("first", "signed in", "With a password"),
+    ]
+
+
+def test_a_failed_sign_in_names_the_account_but_nothing_else_that_was_typed(administrator, outsider):
+    User.objects.filter(pk=outsider.pk).update(is_active=False)
+    for username, password in [("ada", "a guess"), (PASSWORD, "ada"), ("olive", PASSWORD)]:
+        sign_in(username, password)
+    assert logged() == [
+        ("ada", "failed to sign in", "The password was wrong."),
+        ("(visitor)", "failed to sign in", "No account has the name that was typed."),
+        ("olive", "failed to sign in", "The account is deactivated."),
+    ]
+
+
+def test_failed_sign_ins_cannot_fill_the_event_log(administrator, operator):
+    for number in range(12):
+        sign_in("ada", "wrong")
+        sign_in(f"stranger {number}", "wrong")
+    details = [detail for username, _, detail in logged() if username == "ada"]
+    assert (len(details), len(logged())) == (10, 20)
+    assert [detail.startswith("Locked out") for detail in details] == [False] * 4 + [True] * 6
+    assert details[-1].endswith("no more than that are logged.")
+    sign_in("otto", "wrong")
+    assert logged()[-1][:2] == ("otto", "failed to sign in")

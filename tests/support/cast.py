@@ -3,6 +3,7 @@
 import httpx
 import pytest
 from asgiref.sync import async_to_sync
+from django.contrib import auth
 from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.test import Client
@@ -56,8 +57,13 @@ def with_role(username, role):
 
 
 def signed_in(user):
+    """Returns a browser that already has a session, so that no sign-in is logged."""
     client = Client()
-    client.force_login(user, backend="django.contrib.auth.backends.ModelBackend")
+    session = client.session
+    session[auth.SESSION_KEY] = str(user.pk)
+    session[auth.BACKEND_SESSION_KEY] = "django.contrib.auth.backends.ModelBackend"
+    session[auth.HASH_SESSION_KEY] = user.get_session_auth_hash()
+    session.save()
     return client
 
 

@@ -108,7 +108,7 @@ def get_report(request: TokenRequest, slug: str, run_id: int, query: Query[Repor
 
 @router.get(f"{RUN}/report.xlsx", openapi_extra={"responses": {200: EXCEL_FILE}})
 def get_report_as_excel(request: TokenRequest, slug: str, run_id: int, query: Query[ReportQuery]) -> HttpResponse:
-    return excel_download(report_of(_run(request, slug, run_id), Options(**query.model_dump())))
+    return excel_download(request, report_of(_run(request, slug, run_id), Options(**query.model_dump())))
 
 
 @router.get(LINKS, response=list[ReportLinkOut])

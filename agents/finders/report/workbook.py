@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
-from django.http import HttpResponse
-from django.utils.http import content_disposition_header
+from django.http import HttpRequest, HttpResponse
 from xlsxwriter import Workbook
 
 from agents.finders.report.contents import Report, checks_of, day_in_words
 from agents.finders.report.gaps import FileGap
 from agents.finders.table.rows import Row
+from agents.web.downloads import whole_download
 
 CONTENT_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 A4 = 9
@@ -26,10 +26,10 @@ STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def excel_download(report: Report) -> HttpResponse:
+def excel_download(request: HttpRequest, report: Report, *, link_id: int | None = None) -> HttpResponse:
     name = f"report-{report.run.pk}-{report.made_at:%Y-%m-%d}.xlsx"
-    disposition = content_disposition_header(as_attachment=True, filename=name)
-    return HttpResponse(workbook_of(report), content_type=CONTENT_TYPE, headers={"Content-Disposition": disposition})
+    what = f"The report of run {report.run.pk}, as an Excel file" + (f", through link {link_id}" if link_id else "")
+    return whole_download(request, name, CONTENT_TYPE, workbook_of(report), what=what, agents=[report.run.agent])
 
 
 def workbook_of(report: Report) -> bytes:

@@ -12,7 +12,7 @@ from agents.finders.results import answer_of, run_object
 from agents.finders.table.columns import columns_from
 from agents.finders.table.exports import CHECKED, checks_in_words, row_object, spreadsheet
 from agents.finders.table.rows import RANK, rows_of, table_of
-from agents.runs.exports import record_download, rows_as_json
+from agents.runs.exports import answer_download, record_download, rows_as_json
 from agents.runs.viewers import run_for
 from agents.web.downloads import csv_download
 
@@ -22,7 +22,8 @@ def table_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
     run = run_for(request.user, run_id)
     shown = ResultForm(run, request.GET)
     table = table_of(run, shown.chosen_threshold, order=shown.chosen_order)
-    return csv_download(f"run-{run.pk}-table.csv", *spreadsheet(table))
+    what = f"The table of run {run.pk}"
+    return csv_download(request, f"run-{run.pk}-table.csv", *spreadsheet(table), what=what, agents=[run.agent])
 
 
 @require_safe
@@ -45,7 +46,7 @@ def answer_csv(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
                 *checks_in_words(quote, [cell for row in rows for cell in row.corrected]),
             ]
         )
-    return csv_download(f"run-{run.pk}-answer.csv", header, lines)
+    return answer_download(request, run, header, lines)
 
 
 @require_safe
@@ -73,4 +74,4 @@ def record_json(request: SignedInRequest, run_id: int) -> StreamingHttpResponse:
             "reused_call picks cells",
         ),
     }
-    return record_download(run, head, lists)
+    return record_download(request, run, head, lists)

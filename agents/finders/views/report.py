@@ -45,7 +45,8 @@ def page(request: HttpRequest, **which: Any) -> HttpResponse:
 @require_safe
 def excel(request: HttpRequest, **which: Any) -> HttpResponse:
     viewer, options = _opened(request, **which)
-    return excel_download(report_of(viewer.run, options))
+    link_id = link_for(which["secret"], REPORT).pk if viewer.audience else None
+    return excel_download(request, report_of(viewer.run, options), link_id=link_id)
 
 
 def linked(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

@@ -14,11 +14,12 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from agents.access import agents_for, has_role
+from agents.access import SignedInRequest, agents_for, has_role
 from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.distributions import distributions_of
 from agents.ledger.names import named_verdict, names_of, version_of
+from agents.web.downloads import whole_download
 from decisions.models import Call
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ class CallAdmin(CallModelAdmin):
         form = FilterForm(request.GET, agents_for(request.user))
         if not form.is_valid():
             return render(request, "admin/ledger/calls.html", {"form": form}, status=400)
-        return exports.FORMATS[extension](form.selection().calls(), cast(User, request.user))
+        return exports.FORMATS[extension](cast(SignedInRequest, request), form.selection())
 
     def usage_view(self, request: HttpRequest) -> HttpResponse:
         form = UsageForm(request.GET, agents_for(request.user))
@@ -127,5 +128,5 @@ class CallAdmin(CallModelAdmin):
         body = side in bodies.SIDES and bodies.read_body(call, by=cast(User, request.user), through="a download")
         if not body or (content := getattr(body, side)) is None:
             raise Http404("No such body.")
-        saved_as = {"Content-Disposition": f'attachment; filename="call-{call.pk}-{side}.json"'}
-        return HttpResponse(bytes(content), content_type="application/octet-stream", headers=saved_as)
+        name, what = f"call-{call.pk}-{side}.json", f"The {side} of call {call.pk}"
+        return whole_download(request, name, "application/octet-stream", bytes(content), what=what, agents=[call.agent])

@@ -159,7 +159,7 @@ def export_examples(
     request: TokenRequest, slug: str, name: str, filters: Query[ExampleFilters]
 ) -> StreamingHttpResponse:
     decision = decision_for(request, slug, name)
-    return transfer.export(decision, _matching(decision, filters), by=request.user)
+    return transfer.export(request, decision, _matching(decision, filters))
 
 
 @router.post(f"{D}/examples/relabel", response=dict[str, int], summary="Move labels to another option or question")

@@ -2,16 +2,14 @@
 
 from collections.abc import AsyncIterator
 
-from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 
 from agents.documents import MAX_FILE_BYTES
 from agents.documents.kinds import OLE_SIGNATURE, ZIP_SIGNATURE
 from agents.documents.sheets import Sheet, read_sheets
 from agents.finders.reading_process import LARGE_BYTES, ReadingProcess
-from agents.models import Event
 from agents.named.examples.files import STATE
 from agents.named.models import Example, NamedDecision
 from agents.web.downloads import Row, csv_download
@@ -38,11 +36,10 @@ def sheets_in(data: bytes) -> list[Sheet]:
         process.stop()
 
 
-def export(decision: NamedDecision, examples: QuerySet[Example], *, by: User) -> StreamingHttpResponse:
-    """Streams examples as a CSV file that can be imported again, oldest first, and logs that."""
+def export(request: HttpRequest, decision: NamedDecision, examples: QuerySet[Example]) -> StreamingHttpResponse:
+    """Streams examples as a CSV file that can be imported again, oldest first."""
     labelled = {name for labels in examples.order_by().values_list("labels", flat=True).distinct() for name in labels}
     questions = list(dict.fromkeys([*decision.current.questions, *sorted(labelled)]))
-    Event.log(by, "exported examples", f"{decision}: {examples.count():,}", agent=decision.agent)
 
     async def batches() -> AsyncIterator[list[Row]]:
         last = 0
@@ -50,9 +47,9 @@ def export(decision: NamedDecision, examples: QuerySet[Example], *, by: User) ->
             yield [[each.text, *(each.labels.get(name, "") for name in questions)] for each in batch]
             last = batch[-1].pk
 
-    return csv_download(
-        f"{decision.name}-examples.csv", ["text" if STATE in questions else STATE, *questions], batches()
-    )
+    header = ["text" if STATE in questions else STATE, *questions]
+    what = f"Examples of {decision} ({examples.count():,})"
+    return csv_download(request, f"{decision.name}-examples.csv", header, batches(), what=what, agents=[decision.agent])
 
 
 def _batch_after(examples: QuerySet[Example], last: int) -> list[Example]:

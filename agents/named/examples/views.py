@@ -11,7 +11,7 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
@@ -23,7 +23,7 @@ from agents.named.examples.files import Contents
 from agents.named.examples.forms import ColumnsForm, FilterForm, LabelsForm, MoveForm, in_words, label_value
 from agents.named.models import Example, ExampleSource, NamedDecision
 from agents.named.pages import active_decision, decision_or_404, render_tab
-from agents.web.downloads import BYTE_ORDER_MARK
+from agents.web.downloads import BYTE_ORDER_MARK, whole_download
 from decisions.questions import Questions
 
 ROWS_A_PAGE = 50
@@ -63,7 +63,7 @@ def example_list(request: SignedInRequest, slug: str, name: str) -> HttpResponse
 @require_safe
 def export(request: SignedInRequest, slug: str, name: str) -> HttpResponseBase:
     decision = decision_or_404(request, slug, name)
-    return transfer.export(decision, FilterForm(request.GET).examples(decision), by=request.user)
+    return transfer.export(request, decision, FilterForm(request.GET).examples(decision))
 
 
 @require_POST
@@ -162,9 +162,10 @@ def load_sample(request: SignedInRequest) -> HttpResponse:
 @require_safe
 def download_sample(request: SignedInRequest) -> HttpResponse:
     require_role(request.user)
-    disposition = content_disposition_header(as_attachment=True, filename=f"{sample.NAME}.csv")
     text = BYTE_ORDER_MARK + sample.FILE.read_text(encoding="utf-8")
-    return HttpResponse(text, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
+    return whole_download(
+        request, f"{sample.NAME}.csv", "text/csv; charset=utf-8", text, what="The sample tickets", agents=[]
+    )
 
 
 def _add(request: SignedInRequest, decision: NamedDecision, contents: Contents) -> HttpResponse:

@@ -78,11 +78,12 @@ def measurement_page(request: SignedInRequest, slug: str, name: str, id: int) ->
 
 @require_safe
 def matrix(request: SignedInRequest, slug: str, name: str, id: int) -> HttpResponseBase:
-    reports = reports_of(measurement_or_404(decision_or_404(request, slug, name), id))
-    for report in reports:
+    decision = decision_or_404(request, slug, name)
+    for report in reports_of(measurement_or_404(decision, id)):
         if request.GET.get("question", report.question) == report.question:
             header, *rows = report.whole_matrix()
-            return csv_download(f"{name}-confusion-{id}.csv", header, rows)
+            what = f"A confusion matrix of measurement {id}"
+            return csv_download(request, f"{name}-confusion-{id}.csv", header, rows, what=what, agents=[decision.agent])
     raise Http404("No example was answered for that question.")
 
 

@@ -110,7 +110,8 @@ def labels(request: SignedInRequest, key: str) -> HttpResponse:
 
 def export_labels(request: SignedInRequest, key: str) -> StreamingHttpResponse:
     scope = Scope.of(request, key)
-    return csv_download(f"labels-{key}.csv", LABEL_COLUMNS, label_rows(scope.subject, scope.agents))
+    rows, what = label_rows(scope.subject, scope.agents), f"Labels of {scope.subject.key}"
+    return csv_download(request, f"labels-{key}.csv", LABEL_COLUMNS, rows, what=what, agents=scope.agents)
 
 
 def text(request: SignedInRequest, id: int) -> HttpResponse:

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand
+from django.db import DatabaseError
 
+from agents.web.downloads import log_download
 from meshsite.home import home
 from meshsite.postgres.backups import back_up
 
@@ -18,6 +20,10 @@ class Command(BaseCommand):
 
     def handle(self, *, file: Path, **options: Any) -> None:
         back_up(file)
+        try:
+            log_download(None, "A backup of the whole database")
+        except DatabaseError:  # A standby, or a database whose disk is full, must still give a backup.
+            self.stderr.write("The database took no write, so this backup is not on the event log.")
         key = "MESHSITE_SECRET_KEY" if os.environ.get("MESHSITE_SECRET_KEY") else home() / "secret_key"
         self.stdout.write(f"Wrote {file} ({file.stat().st_size:,} bytes).")
         self.stdout.write(f"It does not hold the secret key, which opens the provider keys in it. Keep {key} too.")

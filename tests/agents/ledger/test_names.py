@@ -5,6 +5,7 @@ import pytest
 from agents.ledger.bodies import READ_A_BODY
 from agents.ledger.names import LONGEST_FOR_A_LIST
 from agents.models import Event
+from agents.web.downloads import DOWNLOADED
 from decisions.askers import Cause
 from decisions.maintenance import remove_bodies_of
 from decisions.models import CallBody
@@ -37,7 +38,7 @@ def test_names_show_with_one_event_until_they_are_pruned(agent, auditor, decisio
     pruned = text_at(tail, auditor)
     assert "gout" not in pruned
     assert "#1" in pruned
-    event = Event.objects.get()
+    event = Event.objects.exclude(action=DOWNLOADED).get()
     assert (event.username, event.agent, event.action) == ("audrey", agent, READ_A_BODY)
     assert event.detail == f"Calls {first.pk}, {second.pk}, names only, through {through}"
 

@@ -101,7 +101,9 @@ def test_an_export_keeps_text_as_text_and_imports_again_unchanged(decision, api,
     post(api, ("=HYPERLINK(1)", SALES), ('Two\nlines; "quoted", é', BILLING), ({"b": "-1", "a": "x"}, SALES))
     before, exported = stored(decision), downloaded(signed_in(auditor).get(f"{PAGE}/examples/export.csv"))
     assert b'"\'=HYPERLINK(1)","sales"' in exported
-    assert Event.objects.filter(action="exported examples", username="audrey").exists()
+    assert Event.objects.filter(
+        action="downloaded a file", detail__startswith="Examples of tickets", username="audrey"
+    ).exists()
     assert downloaded(api.get(f"{API}/examples.csv")) == exported
     assert upload(api, exported).json()["unchanged"] == 3
     assert stored(decision) == before
