@@ -11,6 +11,7 @@ from django.utils import timezone
 from decisions.askers import Cause
 from decisions.errors import ErrorKind
 from decisions.models import Call, CallBody, DecisionSettings, Outcome
+from decisions.models.unsealed import ERASURE, PRUNING, Unsealed
 
 PRUNE_BATCH = 1000
 
@@ -61,7 +62,7 @@ def erase_bodies(calls: QuerySet[Call]) -> int:
     had not been erased before. A call that had already been pruned keeps the time at which its bodies went.
     """
     ids = _prune(calls)
-    erased = Call.objects.filter(pk__in=ids, erased_at=None).update(erased_at=timezone.now())
+    erased = _mark(ids, ERASURE, "erased_at")
     if ids:
         text_deleted.send(Call, call_ids=ids)
     return erased
@@ -71,10 +72,20 @@ def erase_bodies(calls: QuerySet[Call]) -> int:
 def _prune(calls: QuerySet[Call]) -> list[int]:
     # Rows first, then bodies: the order in which a closing call locks them.
     ids = list(calls.select_for_update().order_by("pk").values_list("pk", flat=True))
+    # The database deletes only the bodies of a call that is marked.
+    pruned = _mark(ids, PRUNING, "pruned_at")
     CallBody.objects.filter(call__in=ids).delete()
-    if Call.objects.filter(pk__in=ids, pruned_at=None).update(pruned_at=timezone.now()):
+    if pruned:
         bodies_removed.send(Call)
     return ids
+
+
+def _mark(ids: list[int], kind: str, column: str) -> int:
+    """Sets the time of a removal on the locked calls that have none, and queues each for sealing. Returns how many."""
+    now, unmarked = timezone.now(), Call.objects.filter(pk__in=ids, **{column: None})
+    removals = [Unsealed(kind=kind, row_id=pk).prove(now) for pk in unmarked.values_list("pk", flat=True)]
+    Unsealed.objects.bulk_create(removals, batch_size=PRUNE_BATCH, ignore_conflicts=True)
+    return unmarked.update(**{column: now})
 
 
 def _fail(calls: QuerySet[Call]) -> int:

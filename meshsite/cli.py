@@ -20,7 +20,7 @@ from meshsite.processes.lifeline import follow_parent
 OWN_COMMANDS = {
     "Use": ["serve", "find", "run", "statements"],
     "Measure and teach": ["evaluate", "accuracy", "teachpurposes"],
-    "Administer": ["link", "token", "backup", "restore", "reseal"],
+    "Administer": ["link", "token", "ledger", "backup", "restore", "reseal"],
     "Run one part of an installation": ["web", "worker", "modelserver"],
 }
 # `serve`, `run` and `restore` are here because they check their arguments first, and then ready it themselves.

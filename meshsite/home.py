@@ -9,6 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+SHORTEST_SIGNING_KEY = 32
+
 
 class InstallationError(Exception):
     """Something about this machine or its configuration that the operator can mend. The message is one line."""
@@ -47,6 +49,17 @@ def secret_key() -> str:
             return path.read_text().strip()
     except OSError as error:
         raise _unusable(path.parent, error) from error
+
+
+def signing_keys() -> list[str]:
+    """Returns the keys that were given for signing the ledger. Without any, one is generated when it is needed."""
+    keys = os.environ.get("MESHSITE_SIGNING_KEY", "").split()
+    if any(len(key) < SHORTEST_SIGNING_KEY for key in keys):
+        raise InstallationError(
+            f"MESHSITE_SIGNING_KEY must have at least {SHORTEST_SIGNING_KEY} characters and no space. "
+            "Make one with `openssl rand -hex 32`."
+        )
+    return keys
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from meshsite.call_size import passes_per_call
-from meshsite.home import home, secret_key
+from meshsite.home import home, secret_key, signing_keys
 from meshsite.postgres.database import database_settings
 from meshsite.proxies import proxy_networks
 
@@ -15,6 +15,9 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 DEBUG = False
 SECRET_KEY = secret_key()
 SECRET_KEY_FALLBACKS = os.environ.get("MESHSITE_OLD_SECRET_KEYS", "").split()
+SIGNING_KEYS = signing_keys()
+SIGNING_KEY_FILE = home() / "signing_key"
+LAST_SEALS_FOLDER = home() / "last_seals"
 
 BUILTIN_MODEL = os.environ.get("MESHSITE_MODEL") or "google/flan-t5-large"
 PASSES_PER_CALL = passes_per_call(os.environ.get("MESHSITE_PASSES_PER_CALL") or "12")
@@ -51,6 +54,7 @@ INSTALLED_APPS = [
     "agents.named",
     "agents.review",
     "agents.review.lessons",
+    "agents.sealing",
     "decisions",
     "procrastinate.contrib.django",
     "axes",

@@ -5,6 +5,7 @@ import tempfile
 
 os.environ["MESHSITE_HOME"] = os.path.join(tempfile.gettempdir(), f"meshsite-tests-{os.getpid()}")  # noqa: PTH118
 os.environ["MESHSITE_SECRET_KEY"] = "tests-only-" + "0123456789" * 5
+os.environ["MESHSITE_SIGNING_KEY"] = "tests-only-" + "9876543210" * 5
 for name in ("DATABASE_URL", "MESHSITE_MODEL", "MESHSITE_FOLDERS", "MESHSITE_URL"):
     os.environ.pop(name, None)
 

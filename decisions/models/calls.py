@@ -1,9 +1,12 @@
 """
 The ledger. Calls and verdicts are kept for good, so they hold only our own words, ids and positions.
 Everything that can quote a person is in the call's body, which can be pruned.
+
+The database refuses to change a closed row, and `agents.sealing.rows` must class every column.
 """
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from django.utils import timezone
 
@@ -88,6 +91,7 @@ class CallBody(models.Model):
     request = models.BinaryField()
     response = models.BinaryField(null=True)
     reference = models.CharField(blank=True, db_default="", default="", help_text="The caller's own name for the case.")
+    salt = models.UUIDField(null=True, db_default=RandomUUID(), help_text="Hides the reference in its seal.")
 
     class Meta:
         indexes = [models.Index(name="body_by_reference", fields=["reference"], condition=~models.Q(reference=""))]

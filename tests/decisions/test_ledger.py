@@ -18,6 +18,7 @@ from decisions.questions import Choice
 from decisions.secrets import seal
 from meshsite.postgres.database import connection_parameters
 from tests.decisions.asking import NEXT, STATE, ask
+from tests.support.database import as_owner
 
 
 def elsewhere():
@@ -166,7 +167,8 @@ def test_maintenance_fails_only_the_calls_that_are_past_saving(agent):
 def test_pruning_removes_expired_bodies_and_nothing_else(agent, decision_model, monkeypatch):
     monkeypatch.setattr(maintenance, "PRUNE_BATCH", 2)
     *old, recent = [ask(agent).call for _ in range(4)]
-    Call.objects.exclude(pk=recent.pk).update(created_at=timezone.now() - timedelta(days=31))
+    with as_owner():
+        Call.objects.exclude(pk=recent.pk).update(created_at=timezone.now() - timedelta(days=31))
     assert maintenance.prune_expired_bodies() == 0
 
     DecisionSettings.objects.update(body_retention_days=30)

@@ -13,6 +13,7 @@ from decisions.models import Call, DecisionSettings
 from decisions.secrets import seal
 from decisions.spending import spent_today
 from tests.decisions.asking import IS_TASK, STATE, ask
+from tests.support.database import as_owner
 
 
 @pytest.fixture
@@ -59,10 +60,12 @@ def test_concurrent_calls_cannot_overrun_the_cap(agent, typesafe):
 def test_yesterdays_spending_does_not_count(agent, typesafe):
     ask(agent)
     agent.daily_spend_cap = Decimal(1)
-    Call.objects.update(cost=1)
+    with as_owner():
+        Call.objects.update(cost=1)
     with pytest.raises(CallFailed, match=r"daily cap of \$1"):
         ask(agent)
-    Call.objects.update(created_at=timezone.now() - timedelta(days=1))
+    with as_owner():
+        Call.objects.update(created_at=timezone.now() - timedelta(days=1))
     assert ask(agent).answers
 
 

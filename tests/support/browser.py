@@ -18,7 +18,7 @@ PATIENCE_MS = 60_000
 
 
 def installation_on_test_database(**env):
-    env = {"MESHSITE_SECRET_KEY": settings.SECRET_KEY, **env}
+    env = {"MESHSITE_SECRET_KEY": settings.SECRET_KEY, "MESHSITE_SIGNING_KEY": settings.SIGNING_KEYS[0], **env}
     return Installation(database_url=make_conninfo(**connection_parameters()), env=env)
 
 

@@ -1,10 +1,12 @@
 """A private PostgreSQL for the whole session. Tests really commit, since the ledger's promises are about commits."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
+from django.conf import settings
 from django.core.management import call_command
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 
 from decisions.providers.listing import forget_listings
 from meshsite.home import home
@@ -41,6 +43,16 @@ def db(migrated, django_db_blocker):
             cursor.execute(migrated)
         connection.close()
     forget_listings()
+    shutil.rmtree(settings.LAST_SEALS_FOLDER, ignore_errors=True)
+    settings.SIGNING_KEY_FILE.unlink(missing_ok=True)
+
+
+@contextmanager
+def as_owner():
+    """A transaction without the triggers that guard closed rows, as whoever owns the database can have."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL session_replication_role = replica")
+        yield cursor
 
 
 def snapshot(schema):

@@ -17,6 +17,7 @@ from decisions import lessons
 from decisions.builtin.lesson import Lesson, wording_of
 from decisions.models import BuiltinServer, Call
 from decisions.questions import Choice
+from tests.support.database import as_owner
 
 # The names say nothing, so only a lesson can tell which is which.
 DESKS = {"desk": Choice("Which desk takes this ticket?", {"north": None, "south": None})}
@@ -75,5 +76,6 @@ def with_lessons(decision, call):
     own = make_teaching(find_teachable(decision.lesson_key))
     shared = Teaching.objects.create(key="consent", status="cancelled")
     (digest,) = own.digests.values()
-    Call.objects.filter(pk=call.pk).update(lessons=[digest])
+    with as_owner():
+        Call.objects.filter(pk=call.pk).update(lessons=[digest])
     return {"teachable": own.key, "lesson": own.pk, "shared_lesson": shared.pk, "digest": digest}

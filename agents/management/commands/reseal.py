@@ -9,6 +9,7 @@ from agents.configuration.agents import AgentForm
 from agents.configuration.decision_settings import DecisionSettingsForm
 from agents.configuration.forms import StoredKey
 from agents.models import Agent, Event
+from agents.sealing.removals import prove_under_the_current_key
 from decisions.models import DecisionSettings
 from decisions.secrets import UnreadableKey, seal, unseal
 
@@ -27,6 +28,7 @@ class Command(BaseCommand):
                 else:
                     row.save()
                     resealed += 1
+            prove_under_the_current_key()
             summary = f"Resealed {resealed} of {resealed + len(unreadable)} stored keys."
             Event.log(None, "resealed the stored keys", summary)
         self.stdout.write(summary)

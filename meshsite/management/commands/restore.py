@@ -5,6 +5,9 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import BaseCommand, CommandError
 
+from agents.sealing import chain, sealer
+from agents.sealing.keys import fingerprint
+from agents.sealing.models import SealKind
 from meshsite.postgres.backups import check_backup, restore
 from meshsite.postgres.database import database_ready, migrate_if_behind
 
@@ -22,7 +25,19 @@ class Command(BaseCommand):
             restore(file)
             migrate_if_behind()
             self.stdout.write(f"Restored {file}.")
+            self._record_the_restore()
             try:
                 call_command("reseal", stdout=self.stdout)
             except CommandError as error:
                 raise CommandError(f"{error} Everything else is restored; `meshsite reseal` tries again.") from None
+
+    def _record_the_restore(self) -> None:
+        earlier = chain.newest_seal()
+        seal = sealer.restart(SealKind.RESTORE)
+        if seal and earlier and seal.key != earlier.key:
+            self.stdout.write(
+                f"The ledger's signing key is not on this machine, so {seal} starts another, on the record.\n"
+                f"  Until now: {fingerprint(earlier.key)}\n"
+                f"  From now:  {fingerprint(seal.key)}\n"
+                "To show that the backup is genuine, run `meshsite ledger verify --checkpoint FILE`."
+            )

@@ -11,6 +11,7 @@ from decisions.secrets import seal, unseal
 from tests.decisions.asking import ask
 from tests.decisions.test_classifier import completion
 from tests.support.cast import ApiClient, signed_in
+from tests.support.database import as_owner
 from tests.support.provider import MODEL, Response
 
 API, PAGE = "/api/agents/assistant", "/settings/agents/assistant/"
@@ -95,7 +96,8 @@ def test_the_providers_key_stays_with_its_origin(operator, assistant, url, kept)
 
 def test_the_page_shows_todays_spend_against_the_cap(auditor, assistant, decision_model):
     ask(assistant)
-    Call.objects.update(cost=Decimal("0.25"))
+    with as_owner():
+        Call.objects.update(cost=Decimal("0.25"))
     DecisionSettings.objects.update(source="typesafe", sealed_typesafe_key=seal("key"))
     Agent.objects.update(daily_spend_cap=2)
     assert "<strong>$0.25</strong> of $2.00" in signed_in(auditor).get(PAGE).text
@@ -114,7 +116,8 @@ def test_a_cap_is_shown_exactly_and_as_not_applying_on_ones_own_hardware(auditor
 )
 def test_a_route_says_when_the_cap_refuses_every_call(auditor, assistant, decision_model, model, cap, problem):
     ask(assistant)
-    Call.objects.update(cost=Decimal("0.25"))
+    with as_owner():
+        Call.objects.update(cost=Decimal("0.25"))
     DecisionSettings.objects.update(source="typesafe", typesafe_model=model, sealed_typesafe_key=seal("key"))
     Agent.objects.filter(pk=assistant.pk).update(daily_spend_cap=cap)
     problems = {shown["slug"]: shown["route"]["problem"] for shown in ApiClient(auditor).get("/api/agents").json()}

@@ -9,6 +9,7 @@ from decisions.models import Call, DecisionSettings
 from tests.agents.ledger.calls import row
 from tests.decisions.asking import ask
 from tests.support.cast import ApiClient
+from tests.support.database import as_owner
 
 CALLS = "/api/agents/price-change-finder/decision-calls"
 
@@ -39,7 +40,8 @@ def test_a_call_gives_its_exact_bodies_and_keeps_the_rest_once_they_are_pruned(a
     assert Event.objects.get().detail == f"Call {decision.call.pk}, through the API"
 
     DecisionSettings.objects.update(body_retention_days=1)
-    Call.objects.update(created_at=timezone.now() - timedelta(days=2))
+    with as_owner():
+        Call.objects.update(created_at=timezone.now() - timedelta(days=2))
     prune_expired_bodies()
     pruned = client.get(url).json()
     changed = {name for name in kept if kept[name] != pruned[name]}

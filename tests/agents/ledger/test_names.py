@@ -14,6 +14,7 @@ from tests.agents.ledger.calls import LEDGER
 from tests.agents.ledger.test_exports import pieces_of
 from tests.decisions.asking import ask
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 
 ILLNESS = {"illness": Choice("What has Bob got?", {"gout": None, "flu": None})}
 
@@ -45,7 +46,8 @@ def test_names_show_with_one_event_until_they_are_pruned(agent, auditor, decisio
 
 def test_a_list_leaves_a_long_request_unread_and_an_export_does_not(agent, auditor, decision_model):
     call = ask(agent, ILLNESS, foreign_names=True).call
-    CallBody.objects.update(request=bytes(call.body.request) + b" " * LONGEST_FOR_A_LIST)
+    with as_owner():
+        CallBody.objects.update(request=bytes(call.body.request) + b" " * LONGEST_FOR_A_LIST)
     assert "gout" not in text_at("", auditor)
     assert not Event.objects.exists()
     assert "gout" in text_at("export.csv", auditor)

@@ -17,6 +17,7 @@ from tests.agents.documents.samples import xlsx
 from tests.agents.named.examples import API, PAGE, as_file, asked, downloaded, give, stored, upload
 from tests.support.cast import ApiClient, signed_in
 from tests.support.crawl import actions_on, parse
+from tests.support.database import as_owner
 from tests.support.named import TICKET_QUESTIONS, make_decision
 
 BILLING, SALES = {"queue": "billing"}, {"queue": "sales"}
@@ -221,7 +222,8 @@ def test_an_example_outlives_retention_but_not_the_deletion_of_its_text(decision
     old, new = (asked(decision, text, reference=text, cause=Cause("run", n)) for n, text in enumerate(["Old", "New"]))
     for call in (old, new):
         report(api, SALES, call_id=call.pk)
-    Call.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(days=4000))
+    with as_owner():
+        Call.objects.filter(pk=old.pk).update(created_at=timezone.now() - timedelta(days=4000))
     DecisionSettings.objects.update(body_retention_days=30)
     assert prune_expired_bodies() == 1
     assert list(stored(decision)) == ["Old", "New"]

@@ -17,6 +17,7 @@ from tests.agents.review.records import captured
 from tests.agents.review.test_replays import confirm, estimate, run
 from tests.agents.review.tickets import answer, asked
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 from tests.support.lessons import add_examples, make_teaching
 from tests.support.named import QUEUES, make_decision
 from tests.support.provider import Provider, Response, wire_answer
@@ -57,7 +58,8 @@ def test_an_operator_sees_agreement_accuracy_and_savings_on_calls_new_to_the_les
     teaching = make_teaching(find_teachable(tickets.lesson_key))
     agreed, disputed = asked(tickets, "billing 0.95"), asked(tickets, "sales 0.6")
     report(agreed.call, {"queue": "billing"}, by=operator)
-    Call.objects.update(cost=Decimal("0.002"))
+    with as_owner():
+        Call.objects.update(cost=Decimal("0.002"))
     assert f"source=lesson-{teaching.pk}" in client.get(teaching.get_absolute_url()).text
 
     page = estimate(operator, **trial_of(teaching, tickets.agent))

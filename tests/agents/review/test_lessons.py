@@ -20,6 +20,7 @@ from decisions.models import BuiltinServer, Call, DecisionSettings, StoredLesson
 from decisions.questions import Choice, YesNo
 from tests.support.cast import ApiClient, signed_in
 from tests.support.crawl import actions_on
+from tests.support.database import as_owner
 from tests.support.lessons import DESKS, add_examples, carried_out, make_teaching
 from tests.support.named import make_decision
 from tests.support.provider import MODEL
@@ -252,7 +253,8 @@ def test_lessons_go_with_their_decision_and_stay_apart_from_anothers(decision, t
 def test_the_ledger_leads_to_the_lesson_that_answered(teaching, api, operator, builtin_server):
     named_by_an_ask(api)
     call, digest, client = Call.objects.get(), teaching.digests["desk"], signed_in(operator)
-    Call.objects.update(lessons=[digest])
+    with as_owner():
+        Call.objects.update(lessons=[digest])
     link = f"/review/calls/{call.pk}/lessons/{digest}/"
     assert link in client.get(f"/admin/decisions/call/{call.pk}/change/").text
     assert client.get(link)["Location"] == teaching.get_absolute_url()

@@ -22,6 +22,7 @@ from tests.agents.review.records import decided
 from tests.agents.review.tickets import answer, asked, page_of
 from tests.decisions.test_classifier import completion
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 from tests.support.named import QUEUES, TICKET_QUESTIONS, make_decision
 
 URGENT = {"urgent": YesNo("Is it urgent?")}
@@ -166,7 +167,8 @@ def test_answers_with_a_lesson_are_judged_apart_from_those_without(tickets, oper
     client = signed_in(operator)
     answer(client, tickets, asked(tickets, "sales 0.6"), "#1", lane="sample")
     taught = asked(tickets, "billing 0.7")
-    Call.objects.filter(pk=taught.call_id).update(lessons=["ab12cd34" * 8])
+    with as_owner():
+        Call.objects.filter(pk=taught.call_id).update(lessons=["ab12cd34" * 8])
     page = client.get(page_of(tickets))
     assert page.context["scope"].model == f"{taught.call.served_model} + lesson ab12cd34"
     assert "has changed" not in page.text

@@ -12,6 +12,7 @@ from decisions.maintenance import remove_bodies_of
 from decisions.models import Verdict
 from tests.agents.review.records import captured, decided, judged, labelled, run_of
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 
 QUEUE = "/review/task_capture/queue/"
 
@@ -90,7 +91,8 @@ def test_the_sample_depends_neither_on_difficulty_nor_on_what_was_reviewed_first
     for via in (Via.SHADOW, Via.CLOSE):
         for verdict in lane(via):
             labelled(verdict, "yes", operator, via)
-    Verdict.objects.update(probability=0.51, accepted=False)
+    with as_owner():
+        Verdict.objects.update(probability=0.51, accepted=False)
     assert lane(Via.SAMPLE) == drawn
     labelled(drawn[0], "", operator)
     assert lane(Via.SAMPLE) == drawn[1:]

@@ -25,6 +25,7 @@ from decisions.secrets import seal
 from tests.agents.ledger.calls import link
 from tests.agents.review.records import call_of, captured, labelled, run_of
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 from tests.support.provider import MODEL, Provider, Response
 
 REPLAYS = "/review/replays/"
@@ -285,7 +286,8 @@ def test_copies_go_with_the_original_and_pruned_calls_are_skipped(assistant, adm
     remove_bodies_of("message", [1])
     assert not [body for body in CallBody.objects.all() if b"Text 1" in body.request]
     DecisionSettings.objects.update(body_retention_days=1)
-    Call.objects.filter(pk=expired.call_id).update(created_at=timezone.now() - timedelta(days=2))
+    with as_owner():
+        Call.objects.filter(pk=expired.call_id).update(created_at=timezone.now() - timedelta(days=2))
     prune_expired_bodies()
     assert [b"Text 3" in body.request for body in CallBody.objects.all()] == [True, True]
     assert compare(replay).agreement.count == 3

@@ -20,6 +20,7 @@ from agents.review.whatif import PAGE_SIZE, what_if
 from decisions.models import Call, Verdict
 from tests.agents.review.records import decided, judged, labelled, many_decided, run_of
 from tests.support.cast import signed_in
+from tests.support.database import as_owner
 
 PAGE = "/review/task_capture/what-if/"
 
@@ -71,7 +72,8 @@ def test_100_000_calls_take_one_aggregate_and_one_page_and_no_body(assistant, au
 
 def test_the_page_keeps_to_the_period_and_the_served_model(assistant, operator):
     old = decided(assistant, "yes", 0.9)
-    Call.objects.filter(pk=old.call_id).update(created_at=timezone.now() - timedelta(days=40))
+    with as_owner():
+        Call.objects.filter(pk=old.call_id).update(created_at=timezone.now() - timedelta(days=40))
     decided(assistant, "yes", 0.9, served_model="jev-0")
     decided(assistant, "yes", 0.9)
     counts = [signed_in(operator).get(PAGE, {"days": days}).context["outcome"].count for days in (30, 365)]

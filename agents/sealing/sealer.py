@@ -1,0 +1,192 @@
+"""Appends seals: of the rows that wait, and of each change of key."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from agents.models import Event
+from agents.sealing import chain, keys, removals
+from agents.sealing.keys import SigningKey
+from agents.sealing.models import WITH_ROWS, Name, Obstacle, Seal, SealKind
+from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REMOVED_AT, TIME_FORMAT, Row, exact_floats, fetch, read_rows
+from decisions.models.unsealed import Lane, Unsealed
+
+BATCH = 1000
+LOCK = int.from_bytes(b"the seal")
+TAKE = """
+    DELETE FROM decisions_unsealed
+    WHERE ctid = ANY(ARRAY(SELECT ctid FROM decisions_unsealed WHERE lane = %s ORDER BY kind, row_id LIMIT %s))
+    RETURNING kind, row_id, proof
+"""
+SEALED = """
+    SELECT kind, row_id FROM unnest(%s::text[], %s::bigint[]) AS wanted (kind, row_id)
+    JOIN sealing_entry USING (kind, row_id)
+"""
+INDEX = """
+    INSERT INTO sealing_entry (seal_number, kind, row_id, call_id)
+    SELECT %s, * FROM unnest(%s::text[], %s::bigint[], %s::bigint[]) RETURNING 1
+"""
+
+
+class CannotSeal(Exception):
+    """This machine must not add to the chain as it stands. The message says why, and what to do."""
+
+
+def rows_wait() -> bool:
+    return Unsealed.objects.filter(lane__lt=Lane.REFUSED).exists()
+
+
+def seal_all() -> Seal:
+    """Seals every row that waits now, and returns the newest seal. Under traffic, later rows may still wait."""
+    for lane in (Lane.NEW, Lane.BACKLOG):
+        while seal_batch([lane]) == BATCH:
+            pass
+    newest = chain.newest_seal()
+    assert newest
+    return newest
+
+
+def seal_batch(lanes: Sequence[Lane] = (Lane.NEW, Lane.BACKLOG), *, wait: bool = True) -> int:
+    """
+    Seals one batch from the first of the lanes that has rows, in one transaction. Returns how many it took from the
+    queue: none if another process is sealing and `wait` is false.
+    """
+    with _turn(wait=wait) as ours:
+        if not ours:
+            return 0
+        newest, key = _newest_and_its_key()
+        for lane in lanes:
+            taken = [Unsealed(kind=k, row_id=id, proof=proof) for k, id, proof in fetch(TAKE, lane, BATCH)]
+            if rows := _rows_to_seal(taken):
+                _append(SealKind.BACKLOG if lane == Lane.BACKLOG else SealKind.ROWS, newest, key, rows)
+            if taken:
+                return len(taken)
+    return 0
+
+
+def rotate_key() -> Seal:
+    """Hands over to the first key in MESHSITE_SIGNING_KEY or, without that, to a new one in the home."""
+    with _turn():
+        newest, old = _newest_and_its_key()
+        new = keys.preferred_key() if settings.SIGNING_KEYS else keys.generate_key()
+        if any(seal.key == new.public for seal in chain.KeyHistory().seals):
+            raise CannotSeal(
+                "The first key in MESHSITE_SIGNING_KEY has signed this ledger already. "
+                "Put a new key in front of the current one, with a space between them."
+            )
+        seal = _append(SealKind.ROTATION, newest, new, handed_over_by=old)
+        names = map(keys.fingerprint, (old.public, new.public))
+        Event.log(None, "rotated the signing key", "At seal {}, from {} to {}".format(seal.number, *names))
+    with _turn():
+        # Another rotation may have come between.
+        keys.keep_only(_newest_and_its_key()[1])
+    return seal
+
+
+def restart(kind: SealKind) -> Seal | None:
+    """
+    Accepts the chain as it stands and goes on from there, on the record: after a restore, or when an operator says
+    so. It takes a new key if this machine lacks the ledger's. Does nothing if sealing has never begun.
+    """
+    with _turn():
+        signed, newest = chain.last_signed(), chain.newest_seal()
+        if not (signed or newest):
+            return None
+        key = keys.held_keys().get(newest.key if newest else "") or keys.preferred_key()
+        facts = [f"Signed from here by {keys.fingerprint(key.public)}."]
+        if newest and newest.key != key.public:
+            facts.append(f"The earlier key, {keys.fingerprint(newest.key)}, was not at hand.")
+        if signed and not chain.holds(signed):
+            facts.append(f"The last seal signed on this machine was not in the ledger: {signed}")
+        seal = _append(kind, newest, key)
+        removals.accept_waiting()
+        Obstacle.objects.all().delete()
+        action = "restored the ledger" if kind == SealKind.RESTORE else "restarted sealing"
+        Event.log(None, action, " ".join([f"At {seal}.", *facts]))
+    return seal
+
+
+@contextmanager
+def _turn(*, wait: bool = True) -> Iterator[bool]:
+    """Opens a transaction, and yields whether it holds the lock that lets one process append at a time."""
+    with transaction.atomic(durable=True):
+        exact_floats()
+        yield fetch(f"SELECT pg_{'' if wait else 'try_'}advisory_xact_lock(%s)", LOCK)[0][0] is not False
+
+
+def _newest_and_its_key() -> tuple[Seal, SigningKey]:
+    """Returns the seal to follow and the key to sign with. Begins the chain if there has never been one."""
+    if lost := chain.lost_seal(chain.last_signed()):
+        raise CannotSeal(f"{str(lost)[0].upper()}{str(lost)[1:]} Find out why; `meshsite ledger restart` then goes on.")
+    newest = chain.newest_seal()
+    if newest is None:
+        key = keys.preferred_key()
+        return _append(SealKind.START, None, key), key
+    if not (held := keys.held_keys().get(newest.key)):
+        raise CannotSeal(
+            f"The ledger is signed by key {chain.short_name(newest.key)}, which this machine does not have. Give "
+            "every machine the same MESHSITE_SIGNING_KEY. If the key is lost, `meshsite ledger restart` starts another."
+        )
+    if not newest.checkpoint.is_signed:
+        raise CannotSeal(f"Seal {newest.number} was changed. Find out why; `meshsite ledger restart` then goes on.")
+    return newest, held
+
+
+def _rows_to_seal(taken: list[Unsealed]) -> list[Row]:
+    """Returns the rows that these stand for, but none that has been sealed before, or was removed without proof."""
+    names = {Name(item.kind, item.row_id) for item in taken if item.kind not in PARTS_OF_A_CALL}
+    names -= _sealed(names)
+    names |= {Name(part, name.id) for name in names if name.kind == CALL for part in PARTS_OF_A_CALL}
+    # The removal of a call that is not yet sealed needs no proof, and will be sealed with that call.
+    claims = {Name(item.kind, item.row_id): item for item in taken if item.kind in REMOVED_AT}
+    calls, done = _sealed({Name(CALL, name.id) for name in claims}), _sealed(set(claims))
+    due = [item for name, item in claims.items() if Name(CALL, name.id) in calls and name not in done]
+    names |= {Name(item.kind, item.row_id) for item in removals.admit(due)}
+    return list(read_rows(names, only_closed=True))
+
+
+def _sealed(names: set[Name]) -> set[Name]:
+    found = fetch(SEALED, [name.kind for name in names], [name.id for name in names]) if names else []
+    return {Name(*row) for row in found}
+
+
+def _append(
+    kind: SealKind,
+    newest: Seal | None,
+    key: SigningKey,
+    rows: Sequence[Row] = (),
+    *,
+    handed_over_by: SigningKey | None = None,
+) -> Seal:
+    seal = Seal(
+        number=newest.number + 1 if newest else 1,
+        kind=kind,
+        time=timezone.now().strftime(TIME_FORMAT),
+        previous=newest.digest if newest else "",
+        secret=secrets.token_hex(32),
+        key=key.public,
+    )
+    if kind in WITH_ROWS:
+        _list_rows(seal, rows)
+    elif earlier := chain.KeyHistory().seals:
+        seal.previous_key_seal = earlier[-1].digest
+    seal.signature = key.sign(seal.checkpoint.message)
+    seal.handover = handed_over_by.sign(seal.checkpoint.message) if handed_over_by else ""
+    seal.save(force_insert=True)
+    transaction.on_commit(partial(chain.remember, seal))
+    return seal
+
+
+def _list_rows(seal: Seal, rows: Sequence[Row]) -> None:
+    """Lists the rows in the order of their digests, so that a line's place says nothing about its row."""
+    agent_key = cache(partial(chain.agent_key, Seal.objects.earliest("number")))
+    listed = sorted(((seal.digest_of(row.name, row.text), row) for row in rows), key=lambda pair: pair[0])
+    seal.digests = "".join(f"{digest} {chain.mark_of(agent_key(row.agent), digest)}\n" for digest, row in listed)
+    seal.names = "".join(f"{row.name}\n" for _, row in listed)
+    columns = zip(*((*row.name, row.call_id) for row in rows), strict=True)
+    fetch(INDEX, seal.number, *map(list, columns))

@@ -1,0 +1,88 @@
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.template.defaultfilters import pluralize
+
+from agents.sealing import sealer
+from agents.sealing.checkpoints import Checkpoint
+from agents.sealing.keys import fingerprint
+from agents.sealing.models import Seal, SealKind
+from agents.sealing.verifying import Verifier
+
+LONGEST_LINE = 1000
+
+
+class Command(BaseCommand):
+    help = "Verify the sealed ledger, or print a checkpoint of it. It also looks after the key that signs the seals."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        for name, words in {
+            "checkpoint": "Seal what is closed, and print one line to keep elsewhere.",
+            "verify": "Check every sealed row and body. Exit with 1, and name the rows, if the ledger is not whole.",
+            "rotate-key": "Hand over to a new signing key: the first in MESHSITE_SIGNING_KEY, or else a generated one.",
+            "restart": "Go on sealing, on the record, after the signing key or the newest seals were lost.",
+        }.items():
+            actions.add_parser(name, help=words, description=words)
+        actions.choices["verify"].add_argument(
+            "--checkpoint", type=Path, metavar="FILE", help="a file of checkpoints, one a line, that must all hold"
+        )
+
+    def handle(self, *, action: str, checkpoint: Path | None = None, **options: Any) -> None:
+        try:
+            if action == "verify":
+                self._verify(checkpoint)
+            elif action == "checkpoint":
+                self.stdout.write(str(sealer.seal_all().checkpoint))
+            elif action == "rotate-key":
+                self._say_who_signs(sealer.rotate_key())
+            else:
+                self._say_who_signs(sealer.restart(SealKind.RESTART) or sealer.seal_all())
+        except sealer.CannotSeal as error:
+            raise CommandError(error) from None
+
+    def _say_who_signs(self, seal: Seal) -> None:
+        self.stdout.write(f"From {seal} on, the signing key's fingerprint is {fingerprint(seal.key)}")
+
+    def _verify(self, file: Path | None) -> None:
+        checkpoints = list(_checkpoints_in(file)) if file else []
+        if file and not checkpoints:
+            raise CommandError(f"{file} holds no checkpoint. `meshsite ledger checkpoint` prints one.")
+        verifier = Verifier(checkpoints)
+        for problems in verifier.pages():
+            for problem in problems:
+                self.stdout.write(str(problem))
+        # What an outside file says is no fact about the ledger for its pages to repeat.
+        if not (checkpoints and verifier.result.problem_count):
+            verifier.save()
+        result = verifier.result
+        for note in verifier.notes:
+            self.stdout.write(note)
+        summary = f"Checked {_count(result.rows, 'row')} in {_count(result.last_seal, 'seal')}"
+        self.stdout.write(summary + (f", and {_count(len(checkpoints), 'checkpoint')}." if checkpoints else "."))
+        if verifier.waiting:
+            self.stdout.write(f"Not yet sealed, and so not checked: {_count(verifier.waiting, 'row')}.")
+        if verifier.key:
+            self.stdout.write(f"The signing key's fingerprint is {fingerprint(verifier.key)}")
+        if result.problem_count:
+            raise CommandError(f"The ledger is not whole: {_count(result.problem_count, 'problem')}.")
+        self.stdout.write("The ledger is whole.")
+
+
+def _checkpoints_in(file: Path) -> Iterator[Checkpoint]:
+    """Reads a file that may have passed through mail or an editor, which add blank lines and byte-order marks."""
+    with file.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(iter(partial(lines.readline, LONGEST_LINE), ""), 1):
+            if checkpoint := Checkpoint.parse(line):
+                yield checkpoint
+            elif line.strip():
+                raise CommandError(f"Line {number} of {file} is not a checkpoint as `ledger checkpoint` prints it.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"
