@@ -16,6 +16,9 @@ class Asker:
     fast_model: str = ""
     logprobs: bool = True
     daily_spend_cap: Decimal | None = None
+    # Both are as `decisions.providers.dialects.dialect_for` takes them.
+    provider_type: str = ""
+    reasoning_effort: str = ""
 
 
 class Cause(NamedTuple):

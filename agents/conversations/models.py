@@ -152,6 +152,9 @@ class Message(Leased):
 
     status = models.CharField(choices=MessageStatus, default=MessageStatus.HANDLED)
     notes = models.JSONField(default=dict, blank=True, help_text="In our own words, by `agents.conversations.notes`.")
+    provider_said = models.TextField(
+        blank=True, db_default="", default="", help_text="Why the text model failed. It can quote the request."
+    )
     attempts = models.PositiveSmallIntegerField(default=0)  # Unused, but released; `interruptions` does its job.
     steps = models.JSONField(default=dict, blank=True, help_text="The results committed so far, while it is pending.")
     revision = models.PositiveIntegerField(default=0, help_text="The conversation's revision when this last changed.")
@@ -167,6 +170,7 @@ class Message(Leased):
         ordering = ["id"]
         indexes = [
             models.Index(name="message_pending", fields=["conversation", "id"], condition=models.Q(status="pending")),
+            models.Index(name="message_provider_said", fields=["conversation"], condition=~models.Q(provider_said="")),
             models.Index(
                 name="message_awaits_run",
                 fields=["run_id"],

@@ -7,6 +7,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 
 from decisions.askers import Asker
+from decisions.providers.dialects import DIALECTS, EFFORTS
 
 
 class Mode(models.TextChoices):
@@ -15,6 +16,11 @@ class Mode(models.TextChoices):
     OFF = "off"
     SHADOW = "shadow"
     ON = "on"
+
+
+def provider_types() -> dict[str, str]:
+    """A function, so that a new row in the table of dialects needs no migration."""
+    return {"": "Automatic"} | {name: dialect.label for name, dialect in DIALECTS.items()}
 
 
 class Agent(models.Model):
@@ -27,6 +33,14 @@ class Agent(models.Model):
     sealed_provider_key = models.TextField(blank=True, editable=False)
     provider_logprobs = models.BooleanField(
         "Ask for log-probabilities", default=True, help_text="Turn off for a model that rejects the request for them."
+    )
+    provider_type = models.CharField(choices=provider_types, blank=True, default="", db_default="")
+    provider_tools = models.BooleanField("Offer tools", default=True, db_default=True)
+    reasoning_effort = models.CharField(
+        choices={"": "Automatic"} | {effort: effort.title() for effort in EFFORTS},
+        blank=True,
+        default="",
+        db_default="",
     )
     primary_model = models.CharField(max_length=200, blank=True)
     fast_model = models.CharField(max_length=200, blank=True)
@@ -64,6 +78,8 @@ class Agent(models.Model):
             fast_model=self.fast_model or self.primary_model,
             logprobs=self.provider_logprobs,
             daily_spend_cap=self.daily_spend_cap,
+            provider_type=self.provider_type,
+            reasoning_effort=self.reasoning_effort,
         )
 
 
