@@ -24,6 +24,7 @@ from decisions.limits import (
     passes_within,
 )
 from decisions.models import BuiltinServer, DecisionSettings
+from decisions.providers.dialects import OTHER, Dialect, dialect_for
 from decisions.providers.listing import listed_models
 from decisions.providers.network import is_local
 from decisions.providers.wires import CLASSIFIER, Wire
@@ -52,6 +53,7 @@ class Route:
     logprobs: bool = False
     # On the built-in model, `DecisionSettings.lessons` as it was when the route was found.
     lessons: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    dialect: Dialect = field(default=OTHER, repr=False)  # How a text classifier's requests must be written.
 
     @property
     def wire(self) -> Wire:
@@ -109,7 +111,7 @@ async def route_for(
     while True:
         chosen = role or await DecisionSettings.aload()
         try:
-            route = await _native_route(asker, chosen) or _text_route(asker, chosen)
+            route = await _native_route(asker, chosen) or text_route(asker, chosen)
             break
         except ModelLoading:
             if not wait:
@@ -251,21 +253,26 @@ async def _automatic_route(asker: Asker) -> Route | None:
     return replace(account, model=model, declared_limits=entry.limits, price=entry.price(model))
 
 
-def _text_route(asker: Asker, role: DecisionSettings) -> Route:
+def text_route(asker: Asker, role: DecisionSettings) -> Route:
+    """Returns the route to the agent's text classifier, whether or not it has a decision model."""
     because = "Automatic found no decision model" if role.enabled else "The Decision role is off"
     if not asker.provider_url:
         raise NoRoute(f"{because}, and {asker.name} has no provider for a text classifier.")
     model = role.text_model or asker.fast_model
     if not model:
         raise NoRoute(f"{because}, and {asker.name} has no fast model for a text classifier.")
+    dialect = dialect_for(
+        asker.provider_url, model, provider_type=asker.provider_type, effort=asker.reasoning_effort, classifying=True
+    )
     return replace(
         _own_account(asker),
         source=None,
         model=model,
-        url=f"{asker.provider_url}/chat/completions",
+        url=asker.provider_url + dialect.path,
         declared_limits=TEXT_LIMITS,
         deadline=TEXT_DEADLINE_SECONDS,
-        logprobs=asker.logprobs,
+        logprobs=asker.logprobs and dialect.logprobs,
+        dialect=dialect,
     )
 
 

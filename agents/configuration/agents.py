@@ -10,7 +10,7 @@ from django.db import IntegrityError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
 from agents.access import (
     Need,
@@ -25,6 +25,7 @@ from agents.access import (
 from agents.background.models import Resumable
 from agents.configuration.forms import BaseUrlField, ChangeForm, StoredKey
 from agents.configuration.routes import route_of, routes_of
+from agents.configuration.text_checks import try_text_models, why_untestable
 from agents.models import Agent, Event
 from decisions.models import DecisionSettings
 from decisions.spending import spent_today
@@ -41,7 +42,10 @@ class AgentForm(ChangeForm):
             "slug",
             "name",
             "provider_url",
+            "provider_type",
+            "provider_tools",
             "provider_logprobs",
+            "reasoning_effort",
             "primary_model",
             "fast_model",
             "heartbeat_model",
@@ -58,6 +62,9 @@ class AgentForm(ChangeForm):
             "slug": "Names the agent in URLs and commands. It cannot be changed later.",
             "provider_url": "An OpenAI-compatible base URL, such as http://localhost:11434/v1. "
             "For Azure, paste the endpoint and give your deployments' names as the models.",
+            "provider_type": "Automatic goes by the URL and the model's name. Choose one if a proxy hides both.",
+            "provider_tools": "Turn off for a model that cannot call them. The agent then replies in words only.",
+            "reasoning_effort": "For replies. None also applies to text classification.",
             "provider_logprobs": "They give a text classifier its probabilities. Turn off if the model rejects them.",
             "primary_model": "Writes replies and does the work.",
             "fast_model": "For light turns and text classification. Blank means the primary model.",
@@ -135,8 +142,17 @@ def agent_page(request: SignedInRequest, slug: str) -> HttpResponse:
         "form": form,
         "editable": may(request.user, agent, Need.OPERATE),
         "route": route_of(agent, DecisionSettings.load()),
+        "untestable": why_untestable(agent),
         "spent": spent_today(agent.pk),
         "runs_going": agent.runs.filter(status__in=Resumable.ACTIVE).order_by("pk").only("pk", "agent"),
         "converses": agent.conversations.exists() or not form.errors.keys().isdisjoint(CONVERSATION_SETTINGS),
     }
     return render(request, "settings/agent.html", context)
+
+
+@require_POST
+def test_text_models(request: SignedInRequest, slug: str) -> HttpResponse:
+    agent = agent_for(request.user, slug, Need.OPERATE)
+    untestable = why_untestable(agent)
+    context = {"agent": agent, "untestable": untestable, "result": None if untestable else try_text_models(agent)}
+    return render(request, "settings/text_test.html", context)

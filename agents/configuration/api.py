@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, StrictInt,
 from pydantic.json_schema import SkipJsonSchema
 
 from agents.access import Need, agent_for, agents_for, require_administrator, require_role
+from agents.configuration import text_checks
 from agents.configuration.agents import AgentForm
 from agents.configuration.decision_settings import KEYS, DecisionSettingsForm
 from agents.configuration.forms import ChangeForm
@@ -19,6 +20,7 @@ from agents.web.api import Input, Problem, TokenRequest, invalid
 from decisions.database import wait_for
 from decisions.models import DecisionSettings
 from decisions.probe import ProbeResult, probe, why_untestable
+from decisions.providers.dialects import DIALECTS, EFFORTS
 from decisions.sources import HOSTED_SOURCES, Source
 
 NewKey = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None
@@ -85,7 +87,10 @@ class AgentOut(Schema):
     name: str
     provider_url: str
     provider_key_set: bool
+    provider_type: str
+    provider_tools: bool
     provider_logprobs: bool
+    reasoning_effort: str
     primary_model: str
     fast_model: str
     heartbeat_model: str
@@ -103,7 +108,10 @@ class AgentChanges(Input):
     name: str = _kept()
     provider_url: str | None = _kept("With /v1. Another origin drops the key unless it is sent too.")
     provider_api_key: NewKey = _kept(KEY_HELP)
+    provider_type: str | None = _kept(f"One of {', '.join(DIALECTS)}. Blank goes by the URL and the model's name.")
+    provider_tools: StrictBool = _kept()
     provider_logprobs: StrictBool = _kept()
+    reasoning_effort: str | None = _kept(f"One of {', '.join(EFFORTS)}. Blank is automatic.")
     primary_model: str | None = _kept()
     fast_model: str | None = _kept()
     heartbeat_model: str | None = _kept()
@@ -192,6 +200,15 @@ def change_agent(request: TokenRequest, slug: str, changes: AgentChanges) -> dic
     agent = agent_for(request.user, slug, Need.OPERATE)
     _submit(AgentForm.amending(agent, changes.model_dump(exclude_unset=True), by=request.user))
     return read_agent(request, slug)
+
+
+@router.post("/agents/{slug}/test", response={200: text_checks.TextTest, **DENIED, **HIDDEN, 409: Problem})
+def test_text_models(request: TokenRequest, slug: str) -> text_checks.TextTest:
+    """For the agent's operators. Tries a reply, a tool call and a classification on its saved provider."""
+    agent = agent_for(request.user, slug, Need.OPERATE)
+    if reason := text_checks.why_untestable(agent):
+        raise HttpError(409, reason)
+    return text_checks.try_text_models(agent)
 
 
 def _submit(form: ChangeForm) -> None:

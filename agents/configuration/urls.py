@@ -10,6 +10,7 @@ urlpatterns = [
     path("settings/models/test/", decision_settings.test_connection, name="settings-test"),
     path("settings/agents/", agents.agent_list, name="settings-agents"),
     path("settings/agents/<slug:slug>/", agents.agent_page, name="settings-agent"),
+    path("settings/agents/<slug:slug>/test/", agents.test_text_models, name="settings-agent-test"),
     path("settings/people/", people.people_list, name="settings-people"),
     path("settings/people/<int:id>/", people.person_page, name="settings-person"),
     path("settings/people/<int:id>/link/", people.new_link_page, name="settings-person-link"),

@@ -92,6 +92,12 @@ class MessageOut(EntryOut):
     notes: dict[str, str]
     decisions: list[DecisionOut] = Field(alias="judgements")
     replies: list[EntryOut]
+    provider_said: str = Field(description="The provider's explanation of a failed reply. Blank for a member.")
+
+    @staticmethod
+    def resolve_provider_said(message: Message, context: dict[str, Any]) -> str:
+        shown = message.provider_said and may(context["request"].user, message.conversation.agent, Need.READ)
+        return message.provider_said if shown else ""
 
 
 class CommitmentOut(Schema):

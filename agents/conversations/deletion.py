@@ -86,5 +86,6 @@ def _remove_bodies(messages: QuerySet[Message]) -> None:
 def _delete(row: Conversation | Memory | Dream | Commitment, conversation: Conversation, user: User) -> None:
     name = type(row).__name__.lower()
     Event.log(user, f"deleted a {name}", f"{name} {row.pk}", agent=conversation.agent)
+    conversation.forget_provider_words()
     conversation.mark_changed()
     row.delete()

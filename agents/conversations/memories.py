@@ -118,6 +118,7 @@ def make_private(memory: Memory, reason: str = BY_HAND) -> None:
     with memory.conversation.locked():
         Memory.objects.filter(pk=memory.pk).update(sharing=Memory.Sharing.PRIVATE, reason=reason)
         withdraw_asks(memory.conversation, message__memory=memory)
+        memory.conversation.forget_provider_words()
         memory.conversation.mark_changed()
         for derived in memory.derived.exclude(sharing=Memory.Sharing.PRIVATE):
             make_private(derived, DERIVED)

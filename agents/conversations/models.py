@@ -74,6 +74,13 @@ class Conversation(models.Model):
             self.messages.filter(messages).update(revision=row.values("revision"))
         announce(self.live_topic)
 
+    def forget_provider_words(self) -> None:
+        """
+        Deletes what providers said of failures, which may quote text that is being deleted or withdrawn here. It covers
+        all the agent's conversations, since a shared memory is sent in any of them.
+        """
+        Message.objects.filter(conversation__agent=self.agent_id).exclude(provider_said="").update(provider_said="")
+
 
 class Inspection(models.Model):
     """When someone who is not in a conversation last chose to read it. The event log has every occasion."""

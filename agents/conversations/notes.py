@@ -3,6 +3,7 @@
 NO_ROUTE = "no_route"
 NO_WRITER = "no_writer"
 FAILURE = "failure"
+ADVICE = "advice"
 RESUMED = "resumed"
 SILENT = "silent"
 ROUTING = "routing"

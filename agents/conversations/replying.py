@@ -1,6 +1,5 @@
 """Has a text model write the agent's reply: chooses the model and its tools, briefs it, and runs its tool calls."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 
@@ -53,7 +52,7 @@ async def reply_to(work: Work) -> None:
     # A bare "yes" needs whatever the task that it opens needs.
     turn = f"{work.message.text} (About: {commitment.text})" if commitment else work.message.text
     kits = await in_db_thread(permitted_kits)(work.agent, work.message.speaker)
-    withheld = await work.decide(tool_preselection.PURPOSE, {"message": turn, "kits": kits})
+    withheld = await work.decide(tool_preselection.PURPOSE, {"message": turn, "kits": kits}) if kits else []
     model = await _model_for(work, turn)
     await write_reply(work, model, [kit for kit in kits if kit not in withheld], work.message.speaker)
 
@@ -92,11 +91,11 @@ class ToolLoop:
             output = await self._write(f"writing:{number}", lines, words_only=last)
             if last or not output["calls"]:
                 break
-            lines.append(_tool_calls_line(output))
-            for position, call in enumerate(output["calls"]):
-                result = await self._use(f"tool:{number}:{position}", call, too_many=position >= MOST_CALLS_PER_ROUND)
-                content = json.dumps(result, ensure_ascii=False)
-                lines.append({"role": "tool", "tool_call_id": call["id"], "content": content})
+            results = [
+                await self._use(f"tool:{number}:{position}", call, too_many=position >= MOST_CALLS_PER_ROUND)
+                for position, call in enumerate(output["calls"])
+            ]
+            lines += text_model.tool_round(self._work.agent, self._model, output, results)
         await self._work.step("reply", partial(self._reply, output))
 
     async def _write(self, key: str, lines: list[ChatLine], *, words_only: bool) -> ModelOutput:
@@ -109,9 +108,10 @@ class ToolLoop:
     async def _use(self, key: str, call: ToolCall, *, too_many: bool) -> ToolResult:
         if too_many:
             return {"error": f"Only {MOST_CALLS_PER_ROUND} tool calls are run at a time."}
-        if not (tool := self._offered.get(call["name"])):
+        # A tool that ran before an interruption keeps its result, even if it is no longer offered.
+        if call["name"] not in self._offered and not self._work.has_done(key):
             return {"error": "That tool was not offered for this turn."}
-        result = await self._work.step(key, partial(self._attempt, tool, call["arguments"]))
+        result = await self._work.step(key, lambda: self._attempt(self._offered[call["name"]], call["arguments"]))
         self._context.memories_seen += [memory["id"] for memory in result.get("memories", [])]
         if memory_id := result.get("remembered"):
             return result | {"private": not await memories.judge(self._work, memory_id)}
@@ -138,14 +138,6 @@ class ToolLoop:
             raise CallFailed(ErrorKind.MALFORMED, f"It still wanted tools after {MOST_ROUNDS} rounds of them.")
         elif not message.replies.exists():
             raise CallFailed(ErrorKind.MALFORMED, "Its reply was empty.")
-
-
-def _tool_calls_line(output: ModelOutput) -> ChatLine:
-    calls = [
-        {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": call["arguments"]}}
-        for call in output["calls"]
-    ]
-    return {"role": "assistant", "content": output["text"] or None, "tool_calls": calls}
 
 
 def _briefing_for(message: Message, *, with_finders: bool) -> list[ChatLine]:

@@ -24,6 +24,8 @@ def retry(message: Message) -> None:
         _require_status(message, MessageStatus.FAILED, "That is being tried again already.")
         with message.changing():
             message.notes.pop(notes.FAILURE, None)
+            message.notes.pop(notes.ADVICE, None)
+            message.provider_said = ""
             message.status, message.held_at, message.interruptions = MessageStatus.PENDING, None, 0
             message.epoch += 1
         message.job.enqueue()

@@ -12,6 +12,7 @@ from agents.conversations.work import Work
 from agents.models import Agent
 from decisions.askers import Cause
 from decisions.database import DATABASE_AWAY, in_db_thread
+from decisions.errors import CallFailed, ModelLoading, is_our_interruption
 from decisions.maintenance import remove_bodies_of
 
 # What is done with each kind of pending message.
@@ -55,8 +56,14 @@ def _oldest_pending(conversation_id: int, dreams: bool) -> tuple[int, Cause] | N
 
 async def _handle(lease: Lease[Message]) -> None:
     work = await in_db_thread(Work)(lease)
-    await HANDLERS[work.message.kind](work)
-    await in_db_thread(work.finish)()
+    try:
+        await HANDLERS[work.message.kind](work)
+    except CallFailed as failure:
+        if isinstance(failure, ModelLoading) or is_our_interruption(failure):
+            raise
+        await in_db_thread(work.fail)(failure)
+    else:
+        await in_db_thread(work.finish)()
 
 
 def _remove_bodies_if_deleted(message_id: int, cause: Cause) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils import timezone
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from agents.access import Need, people_who_may
 from agents.conversations import commitments, memories, runs, thread
@@ -18,7 +18,8 @@ MEMORY, COMMITMENTS, FINDER = "memory", "commitments", "finder"
 MOST_COMMITMENTS = 30
 MINUTES_IN_TEN_YEARS = 10 * 366 * 24 * 60
 
-Id = Annotated[int, Field(gt=0, lt=2**63)]
+# The bounds are checked but not published, since Anthropic refuses a schema that holds so large a number.
+Id = Annotated[int, Field(gt=0, lt=2**63), WithJsonSchema({"type": "integer"})]
 Words = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 ToolResult = dict[str, Any]
 
@@ -198,6 +199,8 @@ TOOLS: tuple[type[ReplyTool], ...] = (
 
 def permitted_kits(agent: Agent, person: Speaker) -> list[str]:
     """Returns the kits that may be used for this person. Only an operator may start a run, even through the agent."""
+    if not agent.provider_tools:
+        return []
     operates = people_who_may(agent, Need.OPERATE).filter(pk=person.account_id or 0).exists()
     permitted = {MEMORY: True, COMMITMENTS: agent.commitments, FINDER: operates}
     return [kit for kit, allowed in permitted.items() if allowed]

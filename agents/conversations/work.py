@@ -13,10 +13,11 @@ from django.db.models import Q
 
 from agents.background.lease import Lease
 from agents.conversations import notes
+from agents.conversations.advice import advice_for
 from agents.conversations.models import Commitment, Judgement, Memory, Message, MessageStatus
 from agents.conversations.purposes import Purpose, PurposeResult, consult
 from decisions.database import in_db_thread
-from decisions.errors import NoRoute
+from decisions.errors import CallFailed, NoRoute
 from decisions.models import Verdict
 
 T = TypeVar("T")
@@ -88,6 +89,14 @@ class Work:
     def finish(self) -> None:
         with self._lease.commit() as message:
             message.status, message.notes, message.steps = MessageStatus.HANDLED, self.message.notes, {}
+
+    def fail(self, failure: CallFailed) -> None:
+        """Ends the work because the text model failed, with what the provider said and what to change."""
+        with self._lease.commit() as message:
+            message.mark_failed(message.CALL_FAILED.format(error=failure))
+            message.provider_said = failure.explanation
+            if advice := advice_for(failure):
+                message.notes[notes.ADVICE] = advice
 
     def _attach_verdicts(self, result: PurposeResult, memory_id: int | None, commitment_id: int | None) -> None:
         """Puts the verdicts on the message's page, or a note if nothing was set up to decide."""

@@ -12,8 +12,8 @@ from string import ascii_uppercase
 from typing import Any
 
 from decisions.errors import CallFailed, ErrorKind
-from decisions.providers.chat import read_completion
-from decisions.providers.strict_json import encode
+from decisions.providers.chat import encode_chat, read_completion
+from decisions.providers.dialects import OTHER, Dialect
 from decisions.providers.usage import is_number_within
 from decisions.questions import NO, UNSURE, YES, Answer, Asked, Choice, Question, Questions, Readable, Score, YesNo
 
@@ -24,12 +24,16 @@ BRIEFING = (
     "question's name to its answer."
 )
 MAX_COMPLETION_TOKENS = 1024
+# Reasoning counts towards the same limit as the answer.
+MAX_TOKENS_WITH_REASONING = 4096
 MOST_ALTERNATIVES = 20
 # Log-probabilities of a near-certain token come back a hair above 0.
 ROUNDING = 1e-4
 
 
-def encode_request(model: str, state: Readable, questions: Questions, *, logprobs: bool, greedy: bool = False) -> bytes:
+def encode_request(
+    model: str, state: Readable, questions: Questions, *, logprobs: bool, greedy: bool = False, dialect: Dialect = OTHER
+) -> bytes:
     """With `greedy`, the model is told not to sample. Many hosted models refuse a request that says so."""
     fields = dict(zip(_field_names(questions), questions.values(), strict=True))
     asked = {field: {"question": q.instructions, "options": _lettered_meanings(q)} for field, q in fields.items()}
@@ -39,25 +43,26 @@ def encode_request(model: str, state: Readable, questions: Questions, *, logprob
         "required": list(fields),
         "additionalProperties": False,
     }
+    by_schema = {"type": "json_schema", "json_schema": {"name": "label", "strict": True, "schema": schema}}
     request: dict[str, Any] = {
         "model": model,
         "messages": [
             {"role": "system", "content": BRIEFING},
             {"role": "user", "content": json.dumps({"state": state, "questions": asked}, ensure_ascii=False)},
         ],
-        "response_format": {"type": "json_schema", "json_schema": {"name": "label", "strict": True, "schema": schema}},
-        "max_completion_tokens": MAX_COMPLETION_TOKENS,
+        "response_format": by_schema if dialect.json_schema else {"type": "json_object"},
+        dialect.length_field: MAX_TOKENS_WITH_REASONING if dialect.reasons else MAX_COMPLETION_TOKENS,
     }
     if logprobs:
         request |= {"logprobs": True, "top_logprobs": MOST_ALTERNATIVES}
     if greedy:
         request["temperature"] = 0
-    return encode(request)
+    return encode_chat(request, dialect)
 
 
 def decode_request(document: dict[str, Any], types: Mapping[str, str]) -> Asked:
     """Reads back what `encode_request` wrote. Ids and types are not sent, and are guessed where `types` is empty."""
-    message = json.loads(document["messages"][-1]["content"])
+    message = json.loads((document.get("messages") or document["input"])[-1]["content"])
     known = types or dict.fromkeys(message["questions"], "")
     questions = {
         name: _unlettered(asked["question"], list(asked["options"].values()), kind)
@@ -69,7 +74,7 @@ def decode_request(document: dict[str, Any], types: Mapping[str, str]) -> Asked:
 def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
     completion = read_completion(document)
     try:
-        labels = json.loads(completion.text)
+        labels = json.loads(_unfenced(completion.text))
     except (ValueError, RecursionError):
         labels = None
     if not isinstance(labels, dict):
@@ -78,6 +83,12 @@ def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, An
         name: _read_answer(labels.get(field), question, _token_of(field, completion.tokens))
         for field, (name, question) in zip(_field_names(questions), questions.items(), strict=True)
     }
+
+
+def _unfenced(text: str) -> str:
+    """Returns what is in the text's one code fence, if it has one. A model that ignores the schema often adds it."""
+    parts = text.split("```")
+    return parts[1].lstrip().removeprefix("json").removeprefix("JSON") if len(parts) == 3 else text
 
 
 def _field_names(questions: Questions) -> list[str]:

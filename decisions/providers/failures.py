@@ -29,7 +29,7 @@ SIGNS = {
     ),
     Reason.MODEL: re.compile(
         r"model_not_found|deploymentnotfound|(?:unknown|invalid|no such) model|not a (?:valid|decision) model"
-        r"|\bmodels?\b.{0,200}(?:not found|not exist|is not supported)|no endpoints found|not_found_error"
+        r"|\bmodels?\b.{0,200}(?:not found|not exist|is not supported)|no endpoints found for|not_found_error"
     ),
 }
 REASON_BY_STATUS = {
@@ -136,6 +136,11 @@ def _message_of(error: dict[str, Any]) -> str:
             pass
         case _:
             return ""
+    return bounded_line(message)
+
+
+def bounded_line(message: str) -> str:
+    """Returns a provider's words as one short line of printable text, without a starred-out key."""
     line = "".join(filter(str.isprintable, " ".join(message[: 4 * MAX_EXPLANATION_CHARS].split())))
     line = STARRED_KEY.sub(KEY_REMOVED, line)
     return line if len(line) <= MAX_EXPLANATION_CHARS else f"{line[: MAX_EXPLANATION_CHARS - 1]}…"

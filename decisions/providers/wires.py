@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from decisions.providers import classifier, systemone
+from decisions.providers.dialects import Dialect
 from decisions.questions import Answer, Asked, Questions, Readable
 
 
@@ -19,6 +20,8 @@ class Recipient(Protocol):
     def logprobs(self) -> bool: ...
     @property
     def local(self) -> bool: ...
+    @property
+    def dialect(self) -> Dialect: ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ CLASSIFIER = Wire(
     "classifier",
     # The models that refuse a temperature also refuse log-probabilities or have none, so one switch serves for both.
     encode=lambda to, state, questions: classifier.encode_request(
-        to.model, state, questions, logprobs=to.logprobs, greedy=to.local and to.logprobs
+        to.model, state, questions, logprobs=to.logprobs, greedy=to.local and to.logprobs, dialect=to.dialect
     ),
     decode=classifier.decode_request,
     read_answers=classifier.read_answers,

@@ -140,6 +140,7 @@ TABLE = {
         GET /review/{teachable}/teach/; GET /review/lessons/{lesson}/; GET /review/calls/{call}/lessons/{digest}/
     """,
     "operate": """
+        POST /settings/agents/{slug}/test/; POST {api}/test
         POST /settings/agents/{slug}/; PATCH {api}; POST {api}/v1/systemone; GET {api}/v1/models
         POST /runs/{run}/keep-reading/; POST {api}/runs/{run}/keep-reading
         POST /runs/{run}/cancel/; POST /runs/{run}/resume/; POST /runs/{run}/delete/; GET /runs/{run}/share/

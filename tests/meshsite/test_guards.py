@@ -79,6 +79,7 @@ API_BODIES = {
     "{api}/conversations": {"kind": "direct"},
     "/api/agents/assistant/conversations/{talk}/messages": {"author": "Ann", "text": "Hello"},
     "/api/agents/assistant/heartbeat": {},
+    "/api/agents/assistant/test": {},
 }
 # These POST routes store nothing and pay for nothing.
 PREVIEWS = {"settings/models/preview/", "runs/estimate/"}

@@ -14,6 +14,7 @@ ROUTES = {
     "POST /settings/agents/": (200, 403, 403, 403),
     "GET /settings/agents/assistant/": (200, 200, 200, 404),
     "POST /settings/agents/assistant/": (200, 200, 403, 404),
+    "POST /settings/agents/assistant/test/": (200, 200, 403, 404),
     "GET /settings/people/": (200, 403, 403, 403),
     "POST /settings/people/": (200, 403, 403, 403),
     "GET /settings/people/{id}/": (200, 403, 403, 403),
