@@ -16,6 +16,7 @@ from django.db import OperationalError
 from meshsite.home import InstallationError
 from meshsite.postgres.database import database_ready, migration_lock, private_cluster
 from meshsite.processes.lifeline import follow_parent
+from meshsite.processes.loading import loading_code
 
 OWN_COMMANDS = {
     "Use": ["serve", "find", "run", "statements"],
@@ -80,7 +81,8 @@ def _run(argv: list[str], *, supervised: bool) -> None:
         return
     if name == "web":
         _allow_host(argv[2:])
-    django.setup()
+    with loading_code():
+        django.setup()
     utility = ManagementUtility(argv)
     if argv[1:] in (["help"], ["--help"], ["-h"]):
         print(_overview(utility))
@@ -91,7 +93,8 @@ def _run(argv: list[str], *, supervised: bool) -> None:
     if name not in get_commands():
         utility.execute()
         return
-    command = utility.fetch_command(name)
+    with loading_code():
+        command = utility.fetch_command(name)
     parser = command.create_parser(argv[0], name)
     parser.called_from_command_line = True
     options = parser.parse_args(argv[2:])  # Help and mistakes are answered before any database starts.

@@ -7,8 +7,6 @@ Importing this installs Twisted's reactor, so only the `web` command does.
 from daphne.server import Server  # isort: skip
 
 import asyncio
-import gc
-from importlib import import_module
 from io import BytesIO
 from typing import IO, Any
 
@@ -140,9 +138,6 @@ def serve_site(site: ASGI3Application, address: Address) -> None:
         websocket_max_message_size=LARGEST_SOCKET_MESSAGE_BYTES,
         websocket_max_frame_size=LARGEST_SOCKET_MESSAGE_BYTES,
     )
-    # The modules last as long as the process, and each full collection would stop every call to walk through them.
-    import_module(settings.ROOT_URLCONF)
-    gc.freeze()
     LoopingCall(heartbeat.beat).start(heartbeat.SECONDS_BETWEEN_BEATS)
     server.run()
     if server.abort_start:

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -6,6 +7,7 @@ from django.core.management.base import BaseCommand
 from django.utils.module_loading import import_string
 
 from meshsite.processes.address import Address
+from meshsite.processes.loading import loading_code
 
 
 class Command(BaseCommand):
@@ -16,9 +18,11 @@ class Command(BaseCommand):
 
     def handle(self, *, host: str, port: int, verbosity: int, **options: Any) -> None:
         address = Address.available(host, port)
-        from meshsite.processes.webserver import serve_site
+        with loading_code():
+            from meshsite.processes.webserver import serve_site
 
-        site = import_string(settings.ASGI_APPLICATION)
+            site = import_string(settings.ASGI_APPLICATION)
+            import_module(settings.ROOT_URLCONF)
         if verbosity:
             self.stdout.write(f"Listening at {address.url}")
             self.stdout.flush()
