@@ -12,9 +12,9 @@ from psycopg.conninfo import make_conninfo
 from meshsite.postgres.database import connection_parameters
 from tests.support import chromium
 from tests.support.cast import PASSWORD
-from tests.support.installation import Installation
+from tests.support.installation import PATIENCE_SECONDS, Installation
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = PATIENCE_SECONDS * 1000
 
 
 def installation_on_test_database(**env):
@@ -22,7 +22,7 @@ def installation_on_test_database(**env):
     return Installation(database_url=make_conninfo(**connection_parameters()), env=env)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def site(migrated):
     """A web process, with `url`. The worker is a fixture of its own, as it would take other tests' jobs."""
     with installation_on_test_database() as installation:

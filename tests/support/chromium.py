@@ -3,11 +3,13 @@
 import os
 import shutil
 
+# The headless shell is the same engine without the windows, each of which takes a second to draw.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def program():
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    found = filter(None, map(shutil.which, PROGRAMS))
     return os.environ.get("CHROMIUM") or next(found, None)
 
 

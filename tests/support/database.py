@@ -5,24 +5,25 @@ from contextlib import contextmanager
 
 import pytest
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection, connections, transaction
 
 from decisions.providers.listing import forget_listings
 from meshsite.home import home
 from meshsite.postgres.cluster import Cluster
 from meshsite.postgres.database import database_running
+from tests.support.migrating import migrate
 
 NEVER_CHANGED = {"django_migrations", "django_content_type", "auth_permission"}
 
 
 @pytest.fixture(scope="session")
-def migrated(django_db_blocker):
+def migrated(django_db_blocker, pytestconfig):
     """Yields the SQL that puts every table back as a new installation has it: far quicker than TRUNCATE."""
     try:
         with database_running():
             with django_db_blocker.unblock():
-                call_command("migrate", verbosity=0)
+                skip_waiting_for_the_disk()
+                migrate(pytestconfig.cache)
                 reset = snapshot("seed")
             yield reset
             with django_db_blocker.unblock():
@@ -39,8 +40,7 @@ def db(migrated, django_db_blocker):
     with django_db_blocker.unblock():
         yield
         connection.close()
-        with connection.cursor() as cursor:
-            cursor.execute(migrated)
+        restore(migrated)
         connection.close()
     forget_listings()
     shutil.rmtree(settings.LAST_SEALS_FOLDER, ignore_errors=True)
@@ -55,11 +55,26 @@ def as_owner():
         yield cursor
 
 
+def skip_waiting_for_the_disk():
+    """Commits still outlive a killed PostgreSQL. Only a crash of the machine could lose them."""
+    with connection.cursor() as cursor:
+        cursor.execute("ALTER SYSTEM SET fsync = off")
+        cursor.execute("SELECT pg_reload_conf()")
+
+
 def snapshot(schema):
     """Copies every table into a schema of this name, and returns the SQL that puts them back as they are now."""
     tables = set(connection.introspection.table_names()) - NEVER_CHANGED
     with connection.cursor() as cursor:
         cursor.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
         cursor.execute("".join(f"CREATE TABLE {schema}.{t} AS TABLE {t};" for t in tables))
-    resets = "".join(f"DELETE FROM {t}; INSERT INTO {t} OVERRIDING SYSTEM VALUE TABLE {schema}.{t};" for t in tables)
-    return f"SET LOCAL session_replication_role = replica; SET LOCAL synchronous_commit = off; {resets}"
+        cursor.execute(" UNION ".join(f"SELECT '{t}' FROM {schema}.{t}" for t in tables))
+        resets = [f"DELETE FROM {t};" for t in tables]
+        resets += [f"INSERT INTO {t} OVERRIDING SYSTEM VALUE TABLE {schema}.{t};" for (t,) in cursor.fetchall()]
+    return f"SET LOCAL session_replication_role = replica; {''.join(resets)}"
+
+
+def restore(sql):
+    """Runs the SQL that `snapshot` returned."""
+    with connection.cursor() as cursor:
+        cursor.execute(sql)

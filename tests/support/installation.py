@@ -81,7 +81,8 @@ class Process:
     def health(self):
         """What /healthz says, or nothing while the site is down."""
         try:
-            return httpx.get(f"{self.url}/healthz", timeout=30, trust_env=False).json()
+            # There is no TLS here, and loading the certificates for it would cost more than the request.
+            return httpx.get(f"{self.url}/healthz", timeout=30, trust_env=False, verify=False).json()
         except (httpx.TransportError, ValueError):
             return {}
 
