@@ -30,6 +30,7 @@ from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.named.examples import with_examples
 from tests.agents.thinkers.running import begin
 from tests.support.cast import ApiClient, SiteClient, signed_in
+from tests.support.database import restore, snapshot
 from tests.support.lessons import with_lessons
 from tests.support.named import QUEUES, make_decision
 
@@ -240,12 +241,12 @@ def world(agent, decision_model, tmp_path, without_a_reading_process):
     return one_of_everything(agent, tmp_path) | {"token": 0}
 
 
-def one_of_everything(agent, tmp_path, in_the_room=None):
-    person, _ = User.objects.update_or_create(username="pat", defaults={"is_active": True})
+def one_of_everything(agent, tmp_path):
+    person = User.objects.create(username="pat")
     Finder.objects.get_or_create(slug="actions", defaults={"objective": "Find actions."})
     run = carried_out(new_run(agent, write(tmp_path / PRIVATE, {"notes.txt": f"The fee rises in {PRIVATE}.".encode()})))
     chat = agent.conversations.create(kind="room", title=PRIVATE)
-    chat.members.add(person, in_the_room or person)
+    chat.members.add(person)
     message = chat.messages.create(kind="said", author="Ann", text=PRIVATE)
     verdict = run.statements.get().verdict
     folder = create_folder(agent, files=local_folder(tmp_path / PRIVATE), by=person, name=f"{PRIVATE} {run.pk}")
@@ -338,13 +339,13 @@ def test_the_table_has_every_route(world):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_every_route_and_socket(role, world, agent, request, tmp_path):
+def test_every_route_and_socket(role, world, request, tmp_path):
     user = None if role == "nobody" else request.getfixturevalue(role)
     if user:
         Token.issue(user, name="own")
         world["token"] = user.tokens.get().pk
         user.conversations.add(world["chat"])
-    wrong = []
+    wrong, restoring = [], snapshot("access")
     for rule, method, template in ROWS:
         expected = RULES[rule].split()[ROLES.index(role)]
         expected = "closed" if method == "SOCKET" and expected != "ok" else expected
@@ -353,10 +354,8 @@ def test_every_route_and_socket(role, world, agent, request, tmp_path):
         leaked = PRIVATE in page and kept_out and not template.startswith(("/watch/", "/report/"))
         if outcome != expected or leaked:
             wrong.append(f"{method} {template}: {outcome}, not {expected}{', and it leaks' if leaked else ''}")
-        if outcome == "ok" and "/examples" in template and "delete" in f"{method} {template}".lower():
-            world |= with_examples(agent.decisions.get(name="tickets"), PRIVATE)
-        elif outcome == "ok" and re.search("delete|revoke/|deactivate", f"{method} {template}", re.IGNORECASE):
-            world |= one_of_everything(agent, tmp_path, user)
+        if outcome == "ok" and re.search("delete|revoke/|deactivate", f"{method} {template}", re.IGNORECASE):
+            restore(restoring)
     assert not wrong, "\n".join(wrong)
 
 

@@ -34,7 +34,7 @@ from tests.agents.named.examples import give
 from tests.meshsite.test_access import BODIES, PRIVATE, QUESTION, ROWS, world  # noqa: F401
 from tests.support.cast import PASSWORD, ApiClient, signed_in
 from tests.support.crawl import actions_on, pages_from, parse, route_of, with_query
-from tests.support.database import snapshot
+from tests.support.database import restore, snapshot
 from tests.support.lessons import make_teaching
 from tests.support.named import make_decision
 from tests.support.provider import Response
@@ -130,8 +130,7 @@ class Site:
 
     def visit(self):
         """Puts the database back as it was at first, and returns a signed-in browser."""
-        with connection.cursor() as cursor:
-            cursor.execute(self.restoring)
+        restore(self.restoring)
         client = Client()
         client.cookies = deepcopy(self.cookies)
         return client
