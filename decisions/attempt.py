@@ -1,9 +1,11 @@
 """Sends one request and checks its reply. `door.decide` also records it; the connection test does not."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from decisions.errors import CallFailed, ErrorKind
+from decisions.providers.systemone import check_refusals
 from decisions.providers.transport import exchange
 from decisions.providers.usage import Usage, label, read_usage
 from decisions.questions import Answer, Questions, Readable
@@ -33,11 +35,14 @@ def encode_for(route: Route, state: Readable, questions: Questions) -> bytes:
     return route.wire.encode(route, state, questions)
 
 
-async def send(route: Route, request: bytes, questions: Questions, *, read_start: bool = False) -> Attempt:
+async def send(
+    route: Route, request: bytes, questions: Questions, *, read_start: bool = False, refusable: Collection[str] = ()
+) -> Attempt:
     """
     Sends the request once. A failure is not raised but returned in the attempt, beside what did come back.
 
-    A reply which says that the model cut the state short is a failure, unless `read_start` allows that.
+    A reply which says that the model cut the state short is a failure, unless `read_start` allows that. So is the
+    model's refusal of a question that is not `refusable`.
     """
     attempt, started = Attempt(), time.perf_counter()
     try:
@@ -50,7 +55,7 @@ async def send(route: Route, request: bytes, questions: Questions, *, read_start
         match document:
             case {"usage": {"truncated": True}} if read_start:
                 attempt.shortened, document = True, document | {"usage": {}}
-        attempt.answers = route.wire.read_answers(document, questions)
+        attempt.answers = check_refusals(route.wire.read_answers(document, questions), refusable)
     except CallFailed as failure:
         restarting = route.builtin and (failure.kind is ErrorKind.UNREACHABLE or attempt.status == 503)
         attempt.failure = (

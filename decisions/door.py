@@ -1,7 +1,7 @@
 """`decide` is the one way to ask a model for a decision, so every call is checked and recorded on the ledger."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -44,6 +44,7 @@ async def decide(
     foreign_names: bool = False,
     read_start: bool = False,
     filing: ledger.Filing | None = None,
+    refusable: Collection[str] = (),
 ) -> Decision:
     """
     Asks `questions` about `state`. It finds the route, checks the limits and the spend cap, commits the request to
@@ -52,7 +53,8 @@ async def decide(
     A caller that has split its work by a route's limits passes that `route`. `patient` asks for the long deadline
     on a local model, and `deadline` tightens it. `foreign_names` says that the question ids and option names were
     written outside Meshsite, and keeps them out of the columns that are never pruned. With `read_start`, a state
-    that is too long for the route is read from its start, where it would otherwise fail the call.
+    that is too long for the route is read from its start, where it would otherwise fail the call. If the model refuses
+    a question, the call fails too, unless `refusable` names it: its answer is then marked as `refused`.
 
     Raises NoRoute, CallFailed or AuditError. The error's `call_id` is its ledger row, where there is one.
     """
@@ -67,7 +69,9 @@ async def decide(
     try:
         if call.outcome == Outcome.REFUSED:
             raise CallFailed(ErrorKind(call.error_kind), call.error)
-        attempt = await _send_or_close(call, route, request, questions, read_start=read_start)
+        attempt = await _send_or_close(
+            call, route, send(route, request, questions, read_start=read_start, refusable=refusable)
+        )
         answers = ledger.stored_answers(questions, attempt.answers, by_position=foreign_names)
         await asyncio.shield(ledger.close_call(call, route, attempt, answers, who.filing.thresholds))
         if attempt.failure:
@@ -107,12 +111,10 @@ async def _open_or_close(open_call: Awaitable[Call], route: Route) -> Call:
         raise
 
 
-async def _send_or_close(
-    call: Call, route: Route, request: bytes, questions: Questions, *, read_start: bool
-) -> Attempt:
+async def _send_or_close(call: Call, route: Route, sending: Awaitable[Attempt]) -> Attempt:
     """Sends the request. If the caller is cancelled meanwhile, records the call as interrupted."""
     try:
-        return await send(route, request, questions, read_start=read_start)
+        return await sending
     except asyncio.CancelledError:
         await _give_up(call, route, CALLER_LEFT)
         raise

@@ -45,6 +45,7 @@ AND_VERDICTS = """,
         FROM call, jsonb_populate_recordset(NULL::decisions_verdict, %s)
     )
 """
+MARKS = ("screened", "cached", "lesson", "refused")
 FOLLOWED = {True: "returned as accepted", False: "returned as not accepted"}
 
 
@@ -173,7 +174,7 @@ def stored_answers(questions: Questions, answers: Answers, *, by_position: bool)
         question = questions[name]
         hidden = by_position and isinstance(question, Choice)
         names = {option: f"#{n}" if hidden else option for n, option in enumerate(question.option_names, 1)}
-        marks = {"screened": answer.screened, "cached": answer.cached, "lesson": answer.lesson}
+        marks = {mark: getattr(answer, mark) for mark in MARKS}
         stored.append(
             {
                 "id": f"#{position}" if by_position else name,
@@ -192,7 +193,7 @@ def recorded_answers(call: Call) -> dict[str, Answer]:
 
 
 def _answer(stored: dict[str, Any]) -> Answer:
-    marks = {mark: stored[mark] for mark in ("screened", "cached", "lesson") if mark in stored}
+    marks = {mark: stored[mark] for mark in MARKS if mark in stored}
     return Answer(stored["choice"], dict(stored["probabilities"]), **marks)
 
 

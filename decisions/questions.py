@@ -86,7 +86,7 @@ class Asked:
 @dataclass(frozen=True)
 class Answer:
     """
-    A model's answer to one question. `choice` is None when a text classifier was unsure.
+    A model's answer to one question. `choice` is None when a text classifier was unsure, or the model `refused`.
 
     `probabilities` is in the order the options were sent. A decision model gives one for every option, and a text
     classifier only what its provider reported, which may be nothing. The built-in model marks an answer as `screened`
@@ -99,6 +99,7 @@ class Answer:
     screened: bool = False
     cached: bool = False
     lesson: str = ""
+    refused: bool = False
 
     @classmethod
     def likeliest(cls, probabilities: Mapping[str, float], **marks: Any) -> Self:
@@ -119,6 +120,7 @@ class Answer:
 
 
 Answers = Mapping[str, Answer]
+REFUSED = Answer(None, {}, refused=True)
 
 
 def least_probability(option_count: int | None) -> float:

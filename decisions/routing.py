@@ -24,12 +24,14 @@ from decisions.limits import (
     passes_within,
 )
 from decisions.models import BuiltinServer, DecisionSettings
+from decisions.openrouter import terms_on_openrouter
 from decisions.providers.dialects import OTHER, Dialect, dialect_for
 from decisions.providers.listing import listed_models
 from decisions.providers.network import is_local
-from decisions.providers.wires import CLASSIFIER, Wire
+from decisions.providers.wires import CLASSIFIER, SYSTEM_ONE, Wire
 from decisions.secrets import builtin_key, unseal
-from decisions.sources import HOSTED_SOURCES, Source
+from decisions.servers import Server, server_of
+from decisions.sources import FREE, HOSTED_SOURCES, Source
 
 TURNED_OFF_BECAUSE = "Meshsite was started with MESHSITE_MODEL=off."
 NOBODY = "Nobody: it is free"
@@ -54,11 +56,14 @@ class Route:
     # On the built-in model, `DecisionSettings.lessons` as it was when the route was found.
     lessons: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     dialect: Dialect = field(default=OTHER, repr=False)  # How a text classifier's requests must be written.
+    native_wire: Wire = field(default=SYSTEM_ONE, repr=False)
+    # What this server needs in each request, beyond the format's own fields.
+    extra_fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def wire(self) -> Wire:
         """The format in which calls are sent."""
-        return self.source.entry.wire if self.source else CLASSIFIER
+        return self.native_wire if self.source else CLASSIFIER
 
     @property
     def native(self) -> bool:
@@ -149,7 +154,7 @@ async def explicit_route(role: DecisionSettings) -> Route:
             return await _self_hosted_route(role)
         case Source.AUTOMATIC:
             raise NoRoute("Automatic uses each agent's own account, so it has no single route.")
-    return _hosted_route(source, getattr(role, source.model_setting), getattr(role, source.key_setting))
+    return await _hosted_route(source, getattr(role, source.model_setting), getattr(role, source.key_setting))
 
 
 def builtin_status() -> BuiltinServer:
@@ -184,7 +189,8 @@ def _route_to(source: Source, base_url: str, *, model: str, key: str, payer: str
         provider=entry.provider,
         payer=payer,
         model=model,
-        url=f"{base_url}/systemone",
+        url=f"{base_url}/{entry.wire.path}",
+        native_wire=entry.wire,
         key=key,
         declared_limits=entry.limits,
         price=entry.price(model),
@@ -204,11 +210,16 @@ async def _builtin_route() -> Route:
     return _route_to(Source.BUILTIN, f"{server.url}/v1", model="", key=builtin_key(), payer=NOBODY)
 
 
-def _hosted_route(source: Source, model: str, sealed_key: str, *, owner: str = "The installation") -> Route:
+async def _hosted_route(source: Source, model: str, sealed_key: str, *, owner: str = "The installation") -> Route:
     key_name = f"{source.entry.provider} key"
     if not sealed_key:
         raise NoRoute(f"{owner} has no {key_name} yet.")
-    return _route_to(source, _base_url(source), model=model, key=unseal(sealed_key), payer=f"{owner}'s {key_name}")
+    base_url = _base_url(source)
+    route = _route_to(source, base_url, model=model, key=unseal(sealed_key), payer=f"{owner}'s {key_name}")
+    if source is not Source.OPENROUTER:
+        return route
+    terms = await terms_on_openrouter(base_url, route.key, route.model)
+    return replace(route, url=terms.url or route.url, declared_limits=terms.limits, price=terms.price)
 
 
 def _base_url(hosted: Source) -> str:
@@ -220,13 +231,23 @@ async def _self_hosted_route(role: DecisionSettings) -> Route:
     if not role.self_hosted_url:
         raise NoRoute("The self-hosted source has no URL yet.")
     base_url, key = f"{role.self_hosted_url}/v1", unseal(role.sealed_self_hosted_key)
-    model = role.self_hosted_model or await _first_listed(base_url, key, role.self_hosted_deadline)
-    route = _route_to(Source.SELF_HOSTED, base_url, model=model, key=key, payer="Nobody: your own server")
-    return replace(route, deadline=role.self_hosted_deadline)
+    model = role.self_hosted_model or await _first_listed(base_url, key, role)
+    price = role.self_hosted_price or FREE
+    payer = f"The installation's account at {urlsplit(base_url).hostname}" if price else "Nobody: your own server"
+    route = _route_to(Source.SELF_HOSTED, base_url, model=model, key=key, payer=payer)
+    route = _on_server(route, server_of(role.self_hosted_server, model), role.self_hosted_context_tokens)
+    return replace(route, deadline=role.self_hosted_deadline, price=price)
 
 
-async def _first_listed(base_url: str, key: str, deadline: float) -> str:
-    listing = await listed_models(base_url, key, deadline=deadline)
+def _on_server(route: Route, server: Server, context_tokens: int | None = None) -> Route:
+    limits = server.limits_with(context_tokens)
+    return replace(route, declared_limits=limits, extra_fields=server.extra_fields(limits))
+
+
+async def _first_listed(base_url: str, key: str, role: DecisionSettings) -> str:
+    listing = await listed_models(base_url, key, deadline=role.self_hosted_deadline)
+    if server_of(role.self_hosted_server).any_model_decides and len(listing.other_models) == 1:
+        return listing.other_models[0]
     if listing.missing_status:
         raise NoRoute(
             f"The self-hosted endpoint has no list of models (HTTP {listing.missing_status}), so check the URL. "
@@ -243,14 +264,19 @@ async def _automatic_route(asker: Asker) -> Route | None:
         return None
     hosted = next((source for source in HOSTED_SOURCES if _base_url(source) == asker.provider_url), None)
     if hosted is Source.OPENROUTER:
-        route = _hosted_route(hosted, "", asker.sealed_provider_key, owner=asker.name)
+        route = await _hosted_route(hosted, "", asker.sealed_provider_key, owner=asker.name)
         return replace(route, source=Source.AUTOMATIC)
     account = _own_account(asker)
-    model = (await listed_models(asker.provider_url, account.key)).first_decision_model
-    if not model:
+    listing = await listed_models(asker.provider_url, account.key)
+    # OpenAI's list does not say which of its models decide.
+    decides = hosted is not None and hosted.entry.default_model in listing.other_models
+    if not (listing.decision_models or decides):
         return None
-    entry = (hosted or Source.AUTOMATIC).entry
-    return replace(account, model=model, declared_limits=entry.limits, price=entry.price(model))
+    model = listing.first_decision_model
+    if hosted is None:
+        return _on_server(replace(account, model=model), server_of("", model))
+    route = _route_to(hosted, asker.provider_url, model=model, key=account.key, payer=account.payer)
+    return replace(route, source=Source.AUTOMATIC, provider=account.provider, local=account.local)
 
 
 def text_route(asker: Asker, role: DecisionSettings) -> Route:

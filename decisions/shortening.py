@@ -8,6 +8,7 @@ from typing import Any
 from decisions.attempt import encode_for
 from decisions.questions import Questions, Readable
 from decisions.routing import Route
+from decisions.tokens import tokens_in
 
 # Jev takes larger requests, but refuses a state of more than 32,000 tokens, and we cannot count its tokens.
 MOST_BYTES = 64 * 1024
@@ -20,13 +21,16 @@ async def start_that_fits(route: Route, state: Readable, questions: Questions) -
     state is returned.
     """
     room = min(route.limits.request_bytes, MOST_BYTES)
-    if len(encode_for(route, state, questions)) <= room:
+
+    def too_long(part: Readable) -> bool:
+        if len(encode_for(route, part, questions)) > room:
+            return True
+        prompts = (encode_for(route, part, {name: one}).decode() for name, one in questions.items())
+        return bool(route.limits.context_tokens) and max(map(tokens_in, prompts)) > route.limits.room_tokens
+
+    if not too_long(state):
         return state
-
-    def request_bytes(length: int) -> int:
-        return len(encode_for(route, _cut(state, length), questions))
-
-    longest = await asyncio.to_thread(bisect_right, range(1, room + 1), room, key=request_bytes)
+    longest = await asyncio.to_thread(bisect_right, range(1, room + 1), False, key=lambda n: too_long(_cut(state, n)))
     return _cut(state, longest) if longest else state
 
 

@@ -11,11 +11,13 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Self
 
-from decisions.limits import BUILTIN_LIMITS, JEV_LIMITS, PORTABLE_LIMITS, Limits
-from decisions.providers.wires import SYSTEM_ONE, Wire
+from decisions.limits import BUILTIN_LIMITS, JEV_LIMITS, LUNA_LIMITS, PORTABLE_LIMITS, Limits
+from decisions.providers.wires import OPENAI_DECISIONS, SYSTEM_ONE, Wire
 
+MILLION = 1_000_000
 FREE = Decimal(0)
 JEV_PRICE = Decimal("0.042")
+LUNA_PRICE = Decimal("0.10")
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,13 @@ class Source(StrEnum):
         {"~typesafe/jev-": JEV_PRICE, "typesafe/jev-": JEV_PRICE, "jev-": JEV_PRICE},
         url="https://openrouter.ai/api",
     )
+    OPENAI = "openai", Entry(
+        "OpenAI", "gpt-6-luna", LUNA_LIMITS, {"gpt-6-luna": LUNA_PRICE},
+        url="https://api.openai.com", wire=OPENAI_DECISIONS,
+    )
     SELF_HOSTED = "self_hosted", Entry(
         "Self-hosted", "", PORTABLE_LIMITS, {"": FREE},
-        summary="Your own Kev, Ollama, llama.cpp, SGLang or Laya.",
+        summary="Your own Kev, Ollama, llama.cpp, SGLang, vLLM or Laya, or a paid host of System One.",
     )
     # fmt: on
 

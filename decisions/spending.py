@@ -12,8 +12,8 @@ from decisions.errors import CallFailed, ErrorKind
 from decisions.models import Call
 from decisions.providers.usage import Usage
 from decisions.routing import Route
+from decisions.sources import MILLION
 
-MILLION = 1_000_000
 FIXED_TOKENS = 300  # Allows for what a provider adds to every request.
 USUAL_BYTES_A_TOKEN = 4
 ADMISSION_LOCKS = 0x4D53  # With an agent's id, names that agent's advisory lock in PostgreSQL.

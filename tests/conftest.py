@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.lessons",
     "tests.support.reading",
+    "tests.support.servers",
 ]
 # These hold the longest files. One that began last would keep a single worker busy while the others had finished.
 FIRST_FOLDERS = ["meshsite", "faults", "browser", "release", "decisions"]

@@ -18,9 +18,11 @@ from agents.configuration.routes import EffectiveRoute, route_of, routes_of
 from agents.models import Agent, Mode
 from agents.web.api import Input, Problem, TokenRequest, invalid
 from decisions.database import wait_for
+from decisions.errors import Reason
 from decisions.models import DecisionSettings
 from decisions.probe import ProbeResult, probe, why_untestable
 from decisions.providers.dialects import DIALECTS, EFFORTS
+from decisions.servers import SERVERS
 from decisions.sources import HOSTED_SOURCES, Source
 
 NewKey = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None
@@ -60,6 +62,9 @@ class RoleOut(create_model("SourcesOut", __base__=Schema, **_shown_fields)):  # 
     source: Source
     self_hosted_url: str
     self_hosted_model: str
+    self_hosted_server: str
+    self_hosted_context_tokens: int | None
+    self_hosted_price: float | None
     self_hosted_deadline: float
     text_model: str
     body_retention_days: int
@@ -70,6 +75,9 @@ class RoleChanges(create_model("SourceChanges", __base__=Input, **_changeable_fi
     source: Source = _kept()
     self_hosted_url: str | None = _kept("The root, without /v1. Another origin drops the key unless it is sent too.")
     self_hosted_model: str | None = _kept("Blank means the first decision model that the server lists.")
+    self_hosted_server: str | None = _kept(f"One of {', '.join(filter(None, SERVERS))}. Blank means any other.")
+    self_hosted_context_tokens: StrictInt | None = _kept("At least 512. Null means the usual size for the server.")
+    self_hosted_price: Decimal | None = _kept("Dollars per million input tokens. Null means free.")
     self_hosted_deadline: StrictFloat = _kept("Seconds.")
     text_model: str | None = _kept("Blank means each agent's fast model.")
     body_retention_days: StrictInt = _kept("0 keeps bodies for good; otherwise 1 to 3650.")
@@ -80,6 +88,8 @@ class ConnectionTest(Schema):
     detail: str
     model: str | None
     latency_ms: int | None
+    reason: Reason | None
+    explanation: str = Field(description="The provider's own words about a failure.")
 
 
 class AgentOut(Schema):

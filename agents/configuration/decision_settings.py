@@ -23,6 +23,7 @@ from decisions.models import DecisionSettings
 from decisions.models.settings import MAX_RETENTION_DAYS, SOURCE_SETTINGS
 from decisions.probe import ProbeResult, probe, why_untestable
 from decisions.routing import builtin_status
+from decisions.servers import SERVERS
 from decisions.sources import HOSTED_SOURCES, SOURCES_WITH_KEYS, Source
 
 KEYS = {
@@ -48,6 +49,9 @@ class DecisionSettingsForm(ChangeForm):
             "source",
             "self_hosted_url",
             "self_hosted_model",
+            "self_hosted_server",
+            "self_hosted_context_tokens",
+            "self_hosted_price",
             "self_hosted_deadline",
             "text_model",
             "body_retention_days",
@@ -56,6 +60,9 @@ class DecisionSettingsForm(ChangeForm):
         labels = {
             "self_hosted_url": "Server URL",
             "self_hosted_model": "Self-hosted model",
+            "self_hosted_server": "Kind of server",
+            "self_hosted_context_tokens": "Context size in tokens",
+            "self_hosted_price": "Price per million input tokens",
             "self_hosted_deadline": "Deadline in seconds",
             "text_model": "Text classification model",
             "body_retention_days": "Days to keep request and response bodies",
@@ -64,6 +71,10 @@ class DecisionSettingsForm(ChangeForm):
             "enabled": "This does not turn on task capture, model selection, commitments or dreaming for any agent.",
             "self_hosted_url": "The root, without /v1, such as http://localhost:11434.",
             "self_hosted_model": "Blank means the first decision model that the server lists.",
+            "self_hosted_server": "It sets the usual limits of that server.",
+            "self_hosted_context_tokens": "How much the model reads at once. Runs fit their calls to it. "
+            "Blank means the usual size for the kind of server.",
+            "self_hosted_price": "In dollars, for a paid host. Blank means free.",
             "self_hosted_deadline": f"For one call. Runs allow at least {PATIENT_DEADLINE_SECONDS:g}.",
             "text_model": "Blank means each agent's fast model. Every agent's provider must serve an override.",
             "body_retention_days": f"0 keeps them for good; otherwise 1 to {MAX_RETENTION_DAYS}. "
@@ -72,6 +83,7 @@ class DecisionSettingsForm(ChangeForm):
 
     def __init__(self, data: Mapping[str, Any] | None = None, *, instance: DecisionSettings, by: User) -> None:
         super().__init__(data, instance=instance, by=by)
+        self.fields["self_hosted_server"].widget.choices = [(name, one.summary) for name, one in SERVERS.items()]
         for source in HOSTED_SOURCES:
             self.initial[source.model_setting] = getattr(instance, source.model_setting)
             self.fields[source.model_setting] = forms.CharField(

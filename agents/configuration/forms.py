@@ -21,11 +21,12 @@ from django.db import models, transaction
 from django.http import HttpRequest
 
 from agents.web.forms import EditForm
+from decisions.providers.transport import FOUNDRY_PATH
 from decisions.secrets import seal
 
 MAX_KEY_LENGTH = 4096
 HOST = re.compile(rb"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*\.?|[0-9a-f:.]+")
-PASTED_ROUTE = re.compile(r"/(systemone|chat/completions|responses|models)$", re.IGNORECASE)
+PASTED_ROUTE = re.compile(r"/(systemone|decisions|chat/completions|responses|models)$", re.IGNORECASE)
 TRAILING_V1 = re.compile(r"/v1$", re.IGNORECASE)
 ANY_VERSION = re.compile(r"/v\d")
 # Any page of OpenRouter's site, or its API without /api.
@@ -53,6 +54,9 @@ class RootUrlField(forms.CharField):
     def to_python(self, value: Any) -> str:
         if not (typed := super().to_python(value)):
             return ""
+        # Foundry's portal shows the resource or a project, and serves decisions under a path of its own.
+        if resource := AZURE_RESOURCE.fullmatch(typed):
+            typed = resource[1] + FOUNDRY_PATH
         origin, path = _split(typed)
         return origin + TRAILING_V1.sub("", path)
 

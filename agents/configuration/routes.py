@@ -30,6 +30,8 @@ class EffectiveRoute:
     payer: str | None = None
     problem: str | None = None
     cap_applies: bool = True
+    context_tokens: int | None = None
+    price: float | None = None  # Dollars per million input tokens.
 
 
 def routes_of(agents: Iterable[Agent], settings: DecisionSettings) -> list[tuple[Agent, EffectiveRoute]]:
@@ -74,7 +76,8 @@ def _describe(agent: Agent, route: Route | None, problem: str | None, settings: 
     if not problem and (objection := cap_objection(agent.asker, route, most_it_can_cost(route, b""))):
         problem = f"Every call is refused. {objection}"
     kind: Literal["native", "text"] = "native" if route.native else "text"
-    return EffectiveRoute(kind, route.source, route.provider, route.model, route.payer, problem, cap_applies_to(route))
+    terms = cap_applies_to(route), route.limits.context_tokens, None if route.price is None else float(route.price)
+    return EffectiveRoute(kind, route.source, route.provider, route.model, route.payer, problem, *terms)
 
 
 def _intended(settings: DecisionSettings) -> EffectiveRoute:
@@ -82,7 +85,8 @@ def _intended(settings: DecisionSettings) -> EffectiveRoute:
     source = Source(settings.source)
     if not settings.enabled or source is Source.AUTOMATIC:
         return EffectiveRoute("none")
-    route = EffectiveRoute("native", source, source.entry.provider, cap_applies=source in HOSTED_SOURCES)
+    paid = source in HOSTED_SOURCES or (source is Source.SELF_HOSTED and bool(settings.self_hosted_price))
+    route = EffectiveRoute("native", source, source.entry.provider, cap_applies=paid)
     return replace(route, model=source.entry.default_model, payer=NOBODY) if source is Source.BUILTIN else route
 
 

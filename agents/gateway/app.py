@@ -19,12 +19,13 @@ from django.middleware.security import SecurityMiddleware
 from django.views.defaults import bad_request, server_error
 from starlette.types import Receive, Scope, Send
 
-from agents.gateway.views import ask_decision, served_models, system_one
+from agents.gateway.views import ask_decision, openai_decisions, served_models, system_one, with_message
 
-PATH = re.compile(r"/api/agents/(?P<slug>[^/]+)/(?:v1/systemone|v1/models|decisions/(?P<name>[^/]+)/ask)")
+PATH = re.compile(r"/api/agents/(?P<slug>[^/]+)/(?:v1/systemone|v1/decisions|v1/models|decisions/(?P<name>[^/]+)/ask)")
 # By the last part of the path.
 VIEWS: dict[str, tuple[str, Callable[..., Awaitable[HttpResponse]]]] = {
     "systemone": ("POST", system_one),
+    "decisions": ("POST", openai_decisions),
     "models": ("GET", served_models),
     "ask": ("POST", ask_decision),
 }
@@ -81,9 +82,10 @@ class Gateway:
         if request.method != method:
             return HttpResponseNotAllowed([method], content=b"Method not allowed")
         try:
-            return await view(request, **{name: part for name, part in path.groupdict().items() if part})
+            response = await view(request, **{name: part for name, part in path.groupdict().items() if part})
         except Exception as error:
-            return self.on_exception(request, error)
+            response = self.on_exception(request, error)
+        return with_message(response) if view is openai_decisions and response.status_code >= 400 else response
 
 
 async def _read_body(receive: Receive) -> BytesIO | None:

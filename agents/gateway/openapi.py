@@ -8,6 +8,9 @@ from pydantic.json_schema import models_json_schema
 
 from agents.gateway.named import DECISION_HEADER, REFERENCE_HEADER, Ask, AskReply
 from agents.web.api import Problem
+from decisions.errors import Reason
+from decisions.providers import openai_request
+from decisions.providers.openai_decisions import DecisionsReply
 from decisions.providers.systemone import EXAMPLE, ServedModels, SystemOneReply, request_schema
 
 REFERENCE = "#/components/schemas/{model}"
@@ -22,28 +25,37 @@ class CallProblem(Problem):
     """Why a call was refused or failed, and its row on the ledger if it has one."""
 
     error_kind: str | None = None
+    reason: Reason | None = None
     call_id: int | None = None
 
 
 def add_gateway_routes(document: dict[str, Any]) -> None:
     """Adds the routes, and the schemas of their bodies, to an OpenAPI document."""
     _, schemas = models_json_schema(
-        [(model, "validation") for model in (SystemOneReply, ServedModels, Ask, AskReply, CallProblem)],
+        [(model, "validation") for model in (SystemOneReply, DecisionsReply, ServedModels, Ask, AskReply, CallProblem)],
         ref_template=REFERENCE,
     )
     document["components"]["schemas"] |= schemas["$defs"]
-    ask = _operation("system_one", "Ask through the agent's route", SystemOneReply, FAILURES)
-    ask["description"] = "The call goes onto the agent's ledger, and the `X-Meshsite-Call-Id` header names its row."
-    body = {"schema": request_schema(), "example": EXAMPLE}
-    ask["requestBody"] = {"required": True, "content": {"application/json": body}}
-    ask["parameters"] += [
-        {"in": "header", "name": name, "schema": {"type": "string"}, "required": False, "description": words}
-        for name, words in HEADERS.items()
-    ]
+    ask = _passing_on("system_one", "Ask through the agent's route", SystemOneReply, request_schema(), EXAMPLE)
+    schema = request_schema(openai_request.DecisionsRequest)
+    as_openai = _passing_on("decisions", "Ask in OpenAI's format", DecisionsReply, schema, openai_request.EXAMPLE)
     models = _operation("served_models", "The model on the agent's route", ServedModels, [409, 502, 503, 504])
     document["paths"]["/api/agents/{slug}/v1/systemone"] = {"post": ask}
+    document["paths"]["/api/agents/{slug}/v1/decisions"] = {"post": as_openai}
     document["paths"]["/api/agents/{slug}/v1/models"] = {"get": models}
     document["paths"]["/api/agents/{slug}/decisions/{name}/ask"] = {"post": _ask_decision()}
+
+
+def _passing_on(name: str, summary: str, reply: type[BaseModel], schema: Any, example: Any) -> dict[str, Any]:
+    operation = _operation(name, summary, reply, FAILURES)
+    operation["parameters"] += [
+        {"in": "header", "name": header, "schema": {"type": "string"}, "required": False, "description": words}
+        for header, words in HEADERS.items()
+    ]
+    return operation | {
+        "description": "The call goes onto the agent's ledger, and the `X-Meshsite-Call-Id` header names its row.",
+        "requestBody": {"required": True, "content": {"application/json": {"schema": schema, "example": example}}},
+    }
 
 
 def _ask_decision() -> dict[str, Any]:

@@ -1,9 +1,11 @@
-"""The gateway's routes: passing on a System One request, asking a named decision, and naming the route's model."""
+"""The gateway's routes: passing on a client's request, asking a named decision, and naming the route's model."""
 
 import asyncio
 import json
 import sys
 from collections.abc import Awaitable, Callable
+from functools import partial
+from math import ceil
 from typing import Any, TypeVar
 
 from django.core.exceptions import RequestDataTooBig
@@ -19,12 +21,15 @@ from agents.web.api import refusal
 from agents.web.submissions import Identity, SentBefore, at_most_once
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
-from decisions.errors import CallFailed, DecisionError, ErrorKind, ModelLoading, NoRoute
+from decisions.errors import CallFailed, DecisionError, ErrorKind, ModelLoading, NoRoute, Reason
 from decisions.ledger import Filing
 from decisions.models import Call, Outcome
+from decisions.providers import openai_request
+from decisions.providers.openai_decisions import reply_to
 from decisions.providers.strict_json import MAX_BYTES, InvalidRequest
 from decisions.providers.systemone import parse_request, reply_document
-from decisions.questions import Answers, Asked, Questions, Readable
+from decisions.providers.wires import WIRES
+from decisions.questions import Asked, Questions, Readable
 from decisions.routing import route_for, route_if_reachable
 
 if sys.version_info >= (3, 14):
@@ -42,22 +47,57 @@ Parsed = TypeVar("Parsed")
 
 
 async def system_one(request: HttpRequest, slug: str) -> HttpResponse:
-    """Answers a System One request through the agent's route, as the named decision if a header names one."""
+    """Answers a request in System One's format."""
     caller = await caller_of(request, slug)
-    asked, reference = await _parse_body(request, parse_request), named.reference_in(request)
-    if not (name := request.headers.get(named.DECISION_HEADER, "").strip()):
-        return await _once(request, caller, lambda: _pass_on(caller, asked, reference))
+    return await _answer_client(request, caller, await _parse_body(request, parse_request), lambda reply: reply)
 
-    async def answer() -> HttpResponse:
+
+async def openai_decisions(request: HttpRequest, slug: str) -> HttpResponse:
+    """Answers a request in OpenAI's Decisions format."""
+    caller = await caller_of(request, slug)
+    sent, asked = await _parse_body(request, _parse_openai_request)
+    return await _answer_client(request, caller, asked, partial(reply_to, sent))
+
+
+def with_message(error: HttpResponse) -> HttpResponse:
+    """Repeats an error's `detail` as `message`, which is all that OpenAI's client shows of one."""
+    problem = json.loads(error.content)
+    match problem["detail"]:
+        case [{"loc": [_, *path], "msg": reason}, *_]:
+            problem["message"] = str(InvalidRequest(tuple(path), reason))
+        case detail:
+            problem["message"] = detail
+    error.content = json.dumps(problem)
+    return error
+
+
+def _parse_openai_request(body: bytes) -> tuple[openai_request.DecisionsRequest, Asked]:
+    sent = openai_request.parse_request(body)
+    return sent, sent.asked()
+
+
+async def _answer_client(
+    request: HttpRequest, caller: Caller, asked: Asked, in_its_format: Callable[[dict[str, Any]], dict[str, Any]]
+) -> HttpResponse:
+    """Asks through the agent's route, as the named decision if a header names one."""
+    reference, name = named.reference_in(request), request.headers.get(named.DECISION_HEADER, "").strip()
+
+    async def pass_on() -> HttpResponse:
+        decision = await _ask_as_sent(caller, asked, reference)
+        reply = _system_one_reply(decision, asked.questions, asked.questions)
+        return _response(decision, in_its_format(reply))
+
+    async def ask_by_name() -> HttpResponse:
         version = await named.version_named(caller.asker, name, where="header", field=named.DECISION_HEADER)
         named.check_answerable(asked.questions, version)
         decision = await _ask_named(caller, version, asked.state, reference, native_only=True)
-        reply = _system_one_reply(decision, asked.questions, named.in_order_sent(asked.questions, decision.answers))
+        reply = _system_one_reply(decision, asked.questions, version.questions)
         for question, document in reply["answers"].items():
             document["accepted"] = decision.answers[question].reaches(version.threshold(question))
-        return _response(decision, reply | {"version": version.number, "shortened": decision.call.shortened})
+        reply |= {"version": version.number, "shortened": decision.call.shortened}
+        return _response(decision, in_its_format(reply))
 
-    return await _once(request, caller, answer)
+    return await _once(request, caller, ask_by_name if name else pass_on)
 
 
 async def ask_decision(request: HttpRequest, slug: str, name: str) -> HttpResponse:
@@ -96,8 +136,8 @@ async def _once(request: HttpRequest, caller: Caller, answer: Callable[[], Await
         raise HttpError(503, "The database could not be written, so nothing was sent.") from None
 
 
-async def _pass_on(caller: Caller, asked: Asked, reference: str) -> HttpResponse:
-    decision = await decide(
+async def _ask_as_sent(caller: Caller, asked: Asked, reference: str) -> Decision:
+    return await decide(
         caller.asker,
         purpose=PURPOSE,
         state=asked.state,
@@ -109,7 +149,6 @@ async def _pass_on(caller: Caller, asked: Asked, reference: str) -> HttpResponse
         foreign_names=True,
         filing=Filing(reference=reference),
     )
-    return _response(decision, _system_one_reply(decision, asked.questions, decision.answers))
 
 
 async def _ask_named(
@@ -127,9 +166,11 @@ async def _ask_named(
     )
 
 
-def _system_one_reply(decision: Decision, questions: Questions, answers: Answers) -> dict[str, Any]:
-    call = decision.call
-    return reply_document(call.served_model or call.requested_model, questions, answers, json.loads(decision.response))
+def _system_one_reply(decision: Decision, sent: Questions, asked: Questions) -> dict[str, Any]:
+    """Returns the reply to the questions that the client `sent`, which are among those that the model was `asked`."""
+    call, answers = decision.call, named.in_order_sent(sent, decision.answers)
+    upstream = WIRES[call.wire].as_system_one(json.loads(decision.response), asked)
+    return reply_document(call.served_model or call.requested_model, sent, answers, upstream)
 
 
 def _response(decision: Decision, reply: dict[str, Any]) -> HttpResponse:
@@ -145,7 +186,10 @@ async def served_models(request: HttpRequest, slug: str) -> HttpResponse:
         return await _error_response(error)
     description = f"{route.provider}, through {caller.asker.name} on Meshsite"
     # Clients require the field, and an alias has no date of its own.
-    return JsonResponse({"models": [{"name": route.model, "description": description, "release_date": ""}]})
+    listed = {"name": route.model, "description": description, "release_date": ""}
+    for_openai = {"id": route.model, "object": "model", "created": 0, "owned_by": route.provider}
+    for_openai["architecture"] = {"output_modalities": ["decisions"]}
+    return JsonResponse({"models": [listed], "object": "list", "data": [for_openai]})
 
 
 async def _parse_body(request: HttpRequest, parse: Callable[[bytes], Parsed]) -> Parsed:
@@ -174,11 +218,17 @@ def _decompressed_body(request: HttpRequest) -> bytes:
 
 
 async def _error_response(error: DecisionError) -> HttpResponse:
-    kind = error.kind if isinstance(error, CallFailed) else None
+    failure = error if isinstance(error, CallFailed) else None
     headers = _call_headers(error.call_id) if error.call_id else {}
     if isinstance(error, ModelLoading):
         headers["Retry-After"] = str(RETRY_WHILE_LOADING_SECONDS)
-    problem = {"detail": str(error), "error_kind": kind, "call_id": error.call_id}
+    elif failure and failure.retry_after:
+        headers["Retry-After"] = str(ceil(failure.retry_after))
+    # OpenAI's client would send these again, though they can only recur.
+    if isinstance(error, NoRoute) or (failure and failure.reason not in (None, Reason.RATE)):
+        headers["X-Should-Retry"] = "false"
+    problem = {"detail": str(error), "error_kind": failure and failure.kind, "call_id": error.call_id}
+    problem["reason"] = failure and failure.reason
     return JsonResponse(problem, status=await _status_for(error), headers=headers)
 
 
@@ -200,5 +250,5 @@ def _was_refused(call_id: int | None) -> bool:
 
 def _call_headers(call_id: int, request_id: str = "") -> dict[str, str]:
     """Returns the headers that name a call. The ledger's search finds it by either."""
-    usable = request_id and request_id.isascii()
-    return {"X-Meshsite-Call-Id": str(call_id), "X-TypeSafe-Request-Id": request_id if usable else f"call-{call_id}"}
+    request_id = request_id if request_id and request_id.isascii() else f"call-{call_id}"
+    return {"X-Meshsite-Call-Id": str(call_id), "X-TypeSafe-Request-Id": request_id, "X-Request-Id": request_id}

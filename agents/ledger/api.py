@@ -67,6 +67,7 @@ class RecordedAnswer(Schema):
     probabilities: list[tuple[str, float]] = Field(description="Each option and its probability, in the order sent.")
     screened: bool
     cached: bool
+    refused: bool = Field(description="The model declined this question. Only a run goes on after that.")
     lesson: str = Field(description="The digest of the lesson that gave this answer. Blank if none did.")
 
 
@@ -84,6 +85,7 @@ class CallDetail(CallSummary):
     error: str
     answers: list[RecordedAnswer]
     verdicts: list[RecordedVerdict]
+    explanation: str | None = Field(description="The provider's own words about a failure, while the bodies are kept.")
     request_body: str | None
     response_body: str | None
     request_sha256: str
@@ -125,6 +127,7 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
             for (name, answer), stored in zip(answers.items(), call.answers, strict=True)
         ],
         "verdicts": [named_verdict(verdict, names) for verdict in call.verdicts.all()],
+        "explanation": bodies.explanation_of(call, body) or None,
         "request_body": sent.text,
         "response_body": received.text,
     }

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 
 from agents.models import Agent, Event
 from decisions.models import Call, CallBody
+from decisions.providers.failures import explanation_in
 from decisions.providers.wires import WIRES
 from decisions.questions import Asked
 
@@ -41,6 +42,11 @@ def log_partial_reading(call_ids: Mapping[Agent, list[int]], part: str, *, by: U
     for agent, ids in call_ids.items():
         which = f"Call{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
         Event.log(by, READ_A_BODY, f"{which}, {part} only, through {through}", agent=agent)
+
+
+def explanation_of(call: Call, body: CallBody | None) -> str:
+    """Returns the provider's own words about a failed call. They are in its response, and so go when that does."""
+    return explanation_in(bytes(body.response)) if call.error and body and body.response else ""
 
 
 def recover(call: Call, request: bytes) -> Asked | None:

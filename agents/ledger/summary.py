@@ -70,7 +70,7 @@ def sentence_of(call: Call, verdicts: Sequence[Verdict], distributions: Sequence
         return f"{asked}: {_judged(verdicts[0], distributions)}{_what_followed(verdicts)}."
     if not (distributions and (answer := distributions[0].answer)):
         return f"{asked}, and it was answered."
-    won = _won(distributions[0].labels, answer.choice, answer.probability)
+    won = "the model declined" if answer.refused else _won(distributions[0].labels, answer.choice, answer.probability)
     return f"{asked}: {'on the first, ' * (count > 1)}{won}; no threshold was applied here."
 
 

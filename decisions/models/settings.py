@@ -2,16 +2,22 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from decisions.database import in_db_thread
-from decisions.limits import DEADLINE_SECONDS
+from decisions.limits import DEADLINE_SECONDS, SMALLEST_CONTEXT_TOKENS
+from decisions.servers import SERVERS
 from decisions.sources import SOURCE_LABELS, SOURCES_WITH_KEYS, Source
 
 MAX_RETENTION_DAYS = 3650
 MAX_DEADLINE_SECONDS = 300
+MAX_CONTEXT_TOKENS = 10_000_000
 
 
 def source_choices() -> list[tuple[str, str]]:
     """Lists the sources. Migrations name this function, not its result, so a new source needs none."""
     return [(source.value, label) for source, label in SOURCE_LABELS.items()]
+
+
+def server_choices() -> list[tuple[str, str]]:
+    return [(name, server.label) for name, server in SERVERS.items()]
 
 
 class DecisionSettings(models.Model):
@@ -34,6 +40,15 @@ class DecisionSettings(models.Model):
     sealed_self_hosted_key = models.TextField(blank=True, editable=False)
     self_hosted_deadline = models.FloatField(
         default=DEADLINE_SECONDS, validators=[MinValueValidator(0.1), MaxValueValidator(MAX_DEADLINE_SECONDS)]
+    )
+    self_hosted_server = models.CharField(blank=True, db_default="", default="", choices=server_choices)
+    self_hosted_context_tokens = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(SMALLEST_CONTEXT_TOKENS), MaxValueValidator(MAX_CONTEXT_TOKENS)],
+    )
+    self_hosted_price = models.DecimalField(
+        max_digits=10, decimal_places=6, null=True, blank=True, validators=[MinValueValidator(0)]
     )
     source_settings = models.JSONField(default=dict, db_default={}, blank=True, editable=False)
     text_model = models.CharField(max_length=200, blank=True)

@@ -33,7 +33,7 @@ class _WithRepeatedKey(dict[str, Any]):
     key: str
 
 
-def encode(document: dict[str, Any]) -> bytes:
+def encode(document: object) -> bytes:
     """Returns compact JSON. Keys keep their order, which is model input. Half a surrogate pair becomes "?"."""
     return json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode(errors="replace")
 

@@ -5,14 +5,28 @@ Meshsite speaks both sides of it. As a client it encodes requests and reads answ
 the built-in model, it parses requests and writes answers. The format calls a yes/no question a `noul`.
 """
 
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SkipValidation, ValidationError, ValidationInfo, field_validator
 
-from decisions.errors import CallFailed, ErrorKind
+from decisions.errors import CallFailed, ErrorKind, Reason
 from decisions.providers.strict_json import InvalidRequest, Path, encode, parse_json
 from decisions.providers.usage import is_number_within, read_usage
-from decisions.questions import NO, YES, Answer, Answers, Asked, Choice, Question, Questions, Readable, Score, YesNo
+from decisions.questions import (
+    NO,
+    REFUSED,
+    YES,
+    Answer,
+    Answers,
+    Asked,
+    Choice,
+    Question,
+    Questions,
+    Readable,
+    Score,
+    YesNo,
+)
 
 # Providers round to two decimals, and in floating point 1 - 0.99 is more than 0.01.
 CHOICE_MAY_TRAIL_BY = 0.01
@@ -96,11 +110,12 @@ class ServedModel(BaseModel):
 
 class ServedModels(BaseModel):
     models: list[ServedModel]
+    data: list[dict[str, Any]] = Field(description="The same, as OpenAI's clients read it.")
 
 
-def request_schema() -> Any:
+def request_schema(model: type[BaseModel] = SystemOneRequest) -> Any:
     """Returns a request's JSON Schema with every reference written out, so that it can stand anywhere in OpenAPI."""
-    schema = SystemOneRequest.model_json_schema()
+    schema = model.model_json_schema()
     definitions = schema.pop("$defs")
 
     def written_out(part: Any) -> Any:
@@ -160,14 +175,23 @@ def _first_fault(error: ValidationError) -> InvalidRequest:
 
 
 def encode_request(
-    model: str, state: Readable, questions: Questions, *, with_topics: bool = False, with_lessons: bool = False
+    model: str,
+    state: Readable,
+    questions: Questions,
+    *,
+    with_topics: bool = False,
+    with_lessons: bool = False,
+    extra: Mapping[str, Any] | None = None,
 ) -> bytes:
-    """Writes a request. Only the built-in model is sent topics and lessons: some servers refuse unknown keys."""
+    """
+    Writes a request, with the `extra` fields that its server needs. Only the built-in model is sent topics and lessons:
+    some servers refuse unknown keys.
+    """
     asked = {name: question_document(question, with_topic=with_topics) for name, question in questions.items()}
     for name, question in questions.items():
         if with_lessons and question.lesson:
             asked[name]["lesson"] = question.lesson
-    return encode({"model": model, "state": state, "questions": asked})
+    return encode({"model": model, "state": state, "questions": asked, **(extra or {})})
 
 
 def question_document(question: Question, *, with_topic: bool = False) -> dict[str, Any]:
@@ -208,10 +232,24 @@ def _question(document: dict[str, Any]) -> Question:
 
 
 def read_answers(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
-    """Returns a reply's answer to each question. Raises CallFailed if any is missing or cannot be right."""
+    """Returns a reply's answer to each question. Raises CallFailed if any is missing, refused or cannot be right."""
+    return check_refusals(read_answers_or_refusals(document, questions))
+
+
+def check_refusals(answers: dict[str, Answer], refusable: Collection[str] = ()) -> dict[str, Answer]:
+    """Returns the answers. Raises CallFailed if the model refused a question that is not named in `refusable`."""
+    for position, (name, answer) in enumerate(answers.items(), 1):
+        if answer.refused and name not in refusable:
+            message = f"Question {position} was refused by the model."
+            raise CallFailed(ErrorKind.PROVIDER, message, reason=Reason.REFUSAL)
+    return answers
+
+
+def read_answers_or_refusals(document: dict[str, Any], questions: Questions) -> dict[str, Answer]:
     match document:
         case {"usage": {"truncated": True}}:
-            raise CallFailed(ErrorKind.TOO_LARGE, "The model cut the state short, so its answers were not used.")
+            message = "The model cut the state short, so its answers were not used."
+            raise CallFailed(ErrorKind.TOO_LARGE, message, reason=Reason.CONTEXT)
         case {"answers": dict(answers)}:
             # Questions go by position: an outside client's ids are its own text, and the message is kept for good.
             return {
@@ -225,7 +263,7 @@ def _read_answer(answer: object, question: Question, which: str) -> Answer:
     if not isinstance(answer, dict):
         raise _malformed(which, "was not answered")
     if answer.get("type") == "refusal":
-        raise CallFailed(ErrorKind.PROVIDER, f"{which} was refused by the model.")
+        return REFUSED
     if answer.get("type") != question.kind:
         raise _malformed(which, "has an answer of another type")
 

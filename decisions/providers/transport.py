@@ -25,6 +25,7 @@ from decisions.providers.strict_json import encode as encode  # Its released hom
 # Shorter than this, a key is a placeholder such as "none", and blanking it would garble honest replies.
 SHORTEST_REAL_KEY = 8
 MOST_IDLE_CLIENTS = 32
+FOUNDRY_PATH = "/providers/microsoft"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ async def exchange(
     """
     # A compressed reply could unpack to far more than the cap before it is counted.
     headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
-    if key:
+    # Microsoft Foundry takes a bearer for a token of its sign-in service, and a key in a header of its own.
+    if key and FOUNDRY_PATH in url and not key.startswith("eyJ"):
+        headers["api-key"] = key
+    elif key:
         headers["Authorization"] = f"Bearer {key}"
     if body is not None:
         headers["Content-Type"] = "application/json"

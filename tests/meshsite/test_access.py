@@ -143,6 +143,7 @@ TABLE = {
     "operate": """
         POST /settings/agents/{slug}/test/; POST {api}/test
         POST /settings/agents/{slug}/; PATCH {api}; POST {api}/v1/systemone; GET {api}/v1/models
+        POST {api}/v1/decisions
         POST /runs/{run}/keep-reading/; POST {api}/runs/{run}/keep-reading
         POST /runs/{run}/cancel/; POST /runs/{run}/resume/; POST /runs/{run}/delete/; GET /runs/{run}/share/
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload

@@ -65,6 +65,7 @@ API_BODIES = {
     "{api}/folders/{folder}/runs": {},
     "{api}/folders/{folder}/ask": {"question": "What rises?"},
     "{api}/v1/systemone": json.loads(QUESTION),
+    "{api}/v1/decisions": {"input": "A text", "questions": [{"type": "predicate", "instructions": "Is it short?"}]},
     "{named_api}/ask": {"state": "Hello"},
     "{named_api}/examples": {"examples": [{"state": "Hello", "labels": {"queue": "sales"}}]},
     "{named_api}/examples/relabel": BODIES["{named_api}/examples/relabel"],

@@ -12,6 +12,7 @@ import pytest
 from decisions.models import DecisionSettings
 
 MODEL = "scripted-1"
+REFUSE = object()
 
 
 @dataclass
@@ -36,7 +37,9 @@ class Response:
 
 
 def wire_answer(question, verdict):
-    """`verdict` is P(yes), the option to favour, every option's probability, or None for "no" and the first option."""
+    """`verdict` is P(yes), the option to favour, each option's probability, REFUSE, or None for no and the first."""
+    if verdict is REFUSE:
+        return {"type": "refusal"}
     if question["type"] == "noul":
         return {"type": "noul", "noul": verdict or 0.0}
     criteria = question["criteria"]
@@ -52,7 +55,7 @@ def wire_answer(question, verdict):
 
 class Provider:
     """
-    Answers System One through `judge(name, question, state)`, which returns a verdict for `wire_answer`.
+    Answers either format through `judge(name, question, state)`, which returns a verdict for `wire_answer`.
     `will_send` queues whole responses for the next POSTs, and `routes` maps other paths to a function of the request.
     """
 
@@ -85,17 +88,32 @@ class Provider:
             return self._queued.popleft()
         if route := self.routes.get(request.path):
             return route(request)
+        if request.path.endswith("/v1/decisions"):
+            return self.answer_as_openai(request)
         if not request.path.endswith("/v1/systemone"):
             return Response({"detail": "Not found"}, 404)
+        return self.answer(request)
+
+    def answer_as_openai(self, request):
+        from tests.support import openai_server  # The SDK takes a second to import, and few tests need it.
+
+        return Response(*openai_server.respond(request.json, self.answer_one))
+
+    def answer_one(self, name, question, state):
+        return wire_answer(question, self.judge(name, question, state))
+
+    def answer(self, request):
         asked = request.json
-        answers = {name: wire_answer(q, self.judge(name, q, asked["state"])) for name, q in asked["questions"].items()}
+        answers = {name: self.answer_one(name, q, asked["state"]) for name, q in asked["questions"].items()}
         usage = {"input_tokens": len(request.body) // 4, "output_tokens": 0}
         return Response({"model": MODEL, "answers": answers, "usage": usage})
 
     def become_the_source(self, **settings):
         chosen = {"source": "self_hosted", "self_hosted_url": self.url, "self_hosted_model": MODEL}
         # A long deadline, so that a busy machine fails no test that is not about deadlines.
-        DecisionSettings(**chosen | {"self_hosted_deadline": 60} | settings).save()
+        DecisionSettings(**chosen | {"self_hosted_deadline": 60} | settings).save(
+            force_update=DecisionSettings.objects.exists()
+        )
 
     def close(self):
         self._server.shutdown()

@@ -116,6 +116,7 @@ class CallAdmin(CallModelAdmin):
             "distributions": distributions,
             "verdicts": verdicts,
             "asked": asked,
+            "explanation": bodies.explanation_of(call, body),
             "version": version_of(call),
             "reference": body.reference if body else "",
             "bodies": bodies.shown(call, body),

@@ -18,6 +18,7 @@ from agents.named.snippets import TEXT, sample_state, snippets_for
 from decisions.limits import TEXT_LIMITS
 from decisions.models import DecisionSettings
 from decisions.questions import NO, YES, Choice, Question, Score
+from decisions.servers import server_of
 from decisions.sources import Source
 
 VERSIONS_A_PAGE = 25
@@ -93,4 +94,6 @@ def _objection(version: Version) -> str | None:
     if role.enabled and role.source == Source.AUTOMATIC:
         return None
     limits = Source(role.source).entry.limits if role.enabled else TEXT_LIMITS
+    if role.enabled and role.source == Source.SELF_HOSTED:
+        limits = server_of(role.self_hosted_server, role.self_hosted_model).limits
     return limits.objection(version.questions, len(version.questions_json.encode()))

@@ -34,7 +34,9 @@ def elsewhere():
 
 
 def form(**changes):
-    return model_to_dict(DecisionSettings.load()) | changes
+    return {
+        name: value for name, value in model_to_dict(DecisionSettings.load()).items() if value is not None
+    } | changes
 
 
 def fields_named(response):
@@ -206,7 +208,7 @@ def test_the_connection_test_sends_synthetic_text_and_claims_no_accuracy(api, de
     result = api.post(f"{API}/test").json()
     assert (result["ok"], result["model"], type(result["latency_ms"])) == (True, MODEL, int)
     assert "not accuracy" in result["detail"]
-    assert [b"connection test" in request.body for request in decision_model.requests] == [True]
+    assert [b"connection test" in request.body for request in decision_model.requests] == [True, True]
     assert not Call.objects.exists()
 
 
