@@ -26,6 +26,7 @@ from agents.finders.schemas import FinderOut, RunOut
 from agents.finders.table import api as table
 from agents.finders.table.api import ColumnIn
 from agents.models import Agent
+from agents.runs import rate_limits
 from agents.runs.objects import RunPage, RunQuery, page_of
 from agents.thinkers import api as thinkers
 from agents.web.api import Input, Problem, TokenRequest, invalid
@@ -58,12 +59,17 @@ class RunOptions(Schema):
     pdf: bool | None = Field(default=None, description="On by default, except for the demo.")
     finish_threshold: Probability | None = None
     screen: bool = True
+    wait_for_rate_limit: bool = Field(default=False, description=rate_limits.HELP)
 
 
 class RunIn(RunOptions, Input):
     folder: str | None = Field(default=None, description="A folder under MESHSITE_FOLDERS. None means the demo.")
     thinker: str | None = Field(default=None, description="An installed thinker to run, in place of a finder.")
     input: str = Field(default="", description="The thinker's input.")
+
+
+class ResumeIn(Input):
+    wait_for_rate_limit: bool = Field(default=False, description="From now on, wait out rate limits.")
 
 
 class KeepReadingIn(Input):
@@ -114,9 +120,10 @@ def start_run(request: TokenRequest, slug: str, body: RunIn | None = None) -> St
     """Starts a finder on the demo or on a folder under MESHSITE_FOLDERS, or else a thinker on its input."""
     agent, options = active_agent_for(request.user, slug), body or RunIn()
     if options.thinker is not None:
-        if others := options.model_dump(exclude={"thinker", "input"}, exclude_defaults=True):
+        if others := options.model_dump(exclude={"thinker", "input", "wait_for_rate_limit"}, exclude_defaults=True):
             raise invalid(dict.fromkeys(others, "This is for a finder, and cannot go with `thinker`."))
-        return Status(202, thinkers.start(request, agent, options.thinker, options.input).kind.as_object())
+        run = thinkers.start(request, agent, options.thinker, options.input, wait=options.wait_for_rate_limit)
+        return Status(202, run.kind.as_object())
     if options.input:
         raise invalid({"input": "This is for a thinker. Name one with `thinker`."})
     path = options.folder
@@ -153,8 +160,9 @@ def cancel_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
 
 
 @router.post(f"{RUNS}/{{run_id}}/resume", response={200: AnyRunOut, 409: Problem})
-def resume_run(request: TokenRequest, slug: str, run_id: int) -> dict[str, Any]:
-    return _act(_run(active_agent_for(request.user, slug), run_id), Run.resume).kind.as_object()
+def resume_run(request: TokenRequest, slug: str, run_id: int, body: ResumeIn | None = None) -> dict[str, Any]:
+    run, wait = _run(active_agent_for(request.user, slug), run_id), bool(body and body.wait_for_rate_limit)
+    return _act(run, lambda run: run.resume(wait_for_rate_limit=wait)).kind.as_object()
 
 
 @router.post(f"{RUNS}/{{run_id}}/keep-reading", response={200: RunOut, 409: Problem})
@@ -194,7 +202,7 @@ def _start(
         files = folder()
     except FolderError as error:
         raise invalid({field: str(error)}) from None
-    chosen = options.model_dump(include={"pdf", "finish_threshold", "screen"})
+    chosen = options.model_dump(include={"pdf", "finish_threshold", "screen", "wait_for_rate_limit"})
     run = starting.start_run(agent=agent, finder=finder, folder=files, started_by=request.user, **chosen)
     return Status(202, run_object(run))
 

@@ -22,6 +22,7 @@ from agents.finders.models.saved import MAX_FOLDER_NAME
 from agents.finders.table.fields import ColumnsField
 from agents.finders.table.rows import DATE, DOCUMENT, RANK, statements_in_table
 from agents.models import Event
+from agents.runs.forms import wait_field
 from agents.runs.models import DEFAULT_FINISH_THRESHOLD
 from agents.web.forms import EditForm
 
@@ -114,6 +115,7 @@ class StartForm(FilesForm):
         help_text="The built-in model skips statements far from the topic or, in a large folder, stops when its finds "
         "dry up. Turn it off to ask about all, more slowly.",
     )
+    wait_for_rate_limit = wait_field()
     finish_threshold = forms.TypedChoiceField(
         label="When to stop",
         required=False,

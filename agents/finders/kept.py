@@ -22,6 +22,8 @@ from decisions.routing import Route, builtin_status, destination_of
 
 BATCH = 2000
 
+ROOMY_CONTEXT_TOKENS = 2000
+
 
 @dataclass(frozen=True)
 class Recalled:
@@ -41,7 +43,9 @@ class Recalled:
 def model_of(route: Route) -> str:
     """Names who answers: the route's destination and, on the built-in model, the fingerprints of its weights."""
     if not route.builtin:
-        return destination_of(route)
+        # Under a small context, a statement may have been judged with less of what stands around it.
+        context = route.limits.context_tokens or ROOMY_CONTEXT_TOKENS
+        return destination_of(route) + (f" {context}" if context < ROOMY_CONTEXT_TOKENS else "")
     server = builtin_status()
     return f"{destination_of(route)} {server.model} {server.reader} {server.screen}"
 

@@ -9,6 +9,8 @@ from agents.finders.artifacts import STATEMENT
 from agents.finders.models import Run, RunFile, RunStatement
 from agents.finders.table.columns import columns_from
 from agents.runs.objects import summary_of
+from agents.runs.unjudged import left_unjudged, warnings_about
+from agents.thinker.history import Unjudged
 
 
 def answer_of(run: Run, threshold: float | None = None, *, by_document: bool = False) -> QuerySet[RunStatement]:
@@ -39,14 +41,19 @@ def floor_of(run: Run) -> float:
     return run.floor if run.floor and cut_short.exists() else 0
 
 
+def unjudged_of(run: Run) -> list[tuple[RunStatement, Unjudged]]:
+    """Returns the statements that the run came to and could not judge, each with the reason."""
+    return left_unjudged(run, run.statements.select_related("file"))
+
+
 def left_unread(run: Run) -> str:
     """Says how much a run that read best first has left, and what that may hold. It is blank if nothing is left."""
     if run.active or run.finds_left is None:
         return ""
     counts = statement_counts(run)
-    if not counts["unjudged"]:
+    if not (unread := counts["unjudged"] - len(unjudged_of(run))):
         return ""
-    left = f"{counts['unjudged']:,} of {STATEMENT.count(counts['statements'])} went unread."
+    left = f"{unread:,} of {STATEMENT.count(counts['statements'])} went unread."
     if run.ended_by != Run.EndedBy.DRIED_UP:
         return left
     if finds := round(run.finds_left):
@@ -60,8 +67,8 @@ def warnings_of(run: Run) -> list[str]:
 
 
 def file_warnings(run: Run) -> list[str]:
-    """Returns the warnings about files, for a page that says what was left unread in a place of its own."""
-    warnings = []
+    """Returns all but the warning about what was left unread, for a page that says that in a place of its own."""
+    warnings = warnings_about(run, (why for _, why in unjudged_of(run)))
     if run.builtin and (foreign := list(run.files.filter(document__english=False).values_list("name", flat=True))):
         names = ", ".join(foreign[:3]) + (f" and {len(foreign) - 3:,} more" if len(foreign) > 3 else "")
         warnings.append(f"The built-in model reads English only, so it may have missed statements in {names}.")
@@ -86,6 +93,10 @@ def run_object(run: Run, answer: QuerySet[RunStatement] | None = None) -> dict[s
         if run.ended_by == Run.EndedBy.DRIED_UP and run.finds_left is not None
         else None,
         "warnings": warnings_of(run),
+        "not_judged": [
+            {"file": one.file.name, "line": one.line, "statement": one.number, "text": one.text, "reason": why}
+            for one, why in unjudged_of(run)
+        ],
         "answer": [_quoted(statement, keys) for statement in (answer_of(run) if answer is None else answer)],
     }
 

@@ -7,6 +7,7 @@ from agents.finders.models import Finder
 from agents.finders.table.api import ColumnOut
 from agents.finders.table.columns import Column, columns_from
 from agents.runs.objects import RunSummary
+from agents.runs.unjudged import UnjudgedOut
 
 
 class FinderOut(Schema):
@@ -60,6 +61,12 @@ class Quote(Schema):
     further_rows: list[dict[str, Slice | None]] = Field(description="The same for each further thing that it is about.")
 
 
+class UnjudgedStatement(UnjudgedOut):
+    file: str
+    line: int
+    statement: int
+
+
 class RunOut(RunSummary):
     finder: str | None = Field(description="The finder's slug when the run began.")
     finder_name: str | None = Field(description="Its name then.")
@@ -70,4 +77,5 @@ class RunOut(RunSummary):
     floor: float = Field(description="Below this threshold the answer would be incomplete.")
     finds_left: float | None = Field(description="Once the finds have dried up: about how many the unjudged may hold.")
     warnings: list[str]
+    not_judged: list[UnjudgedStatement] = Field(description="What the run came to and could not judge.")
     answer: list[Quote]

@@ -38,6 +38,7 @@ def create_run(
     screen: bool = True,
     saved: SavedFolder | None = None,
     reuses: bool = False,
+    wait_for_rate_limit: bool = False,
 ) -> Run:
     """
     Saves a run with a copy of the folder's bytes, so that they cannot change under it. `finder` may be unsaved. If the
@@ -53,6 +54,7 @@ def create_run(
         folder_name=folder.name,
         folder=saved,
         reuses=reuses,
+        wait_for_rate_limit=wait_for_rate_limit,
         pdf=not folder.demo if pdf is None else pdf,
         **finder.search_fields(),
     )

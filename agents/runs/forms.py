@@ -2,6 +2,12 @@
 
 from django import forms
 
+from agents.runs import rate_limits
+
+
+def wait_field() -> forms.BooleanField:
+    return forms.BooleanField(label=rate_limits.LABEL, help_text=rate_limits.HELP, required=False)
+
 
 class LinkForm(forms.Form):
     name = forms.CharField(

@@ -23,7 +23,9 @@ from agents.runs.kinds import KINDS, RunKind
 from agents.thinker.artifacts import ArtifactType
 from agents.thinker.goal import MAX_CONDITIONS, MAX_QUESTION_TOKENS, MAX_TURN_BUDGET, Goal
 from decisions.askers import Cause
-from decisions.models import Call
+from decisions.errors import Reason
+from decisions.models import Call, Outcome
+from decisions.providers.failures import CAUSES
 
 MAX_QUESTION_CHARACTERS = 500
 
@@ -123,10 +125,11 @@ class Run(Search, Resumable):
     passes_per_call = models.PositiveSmallIntegerField(default=default_passes_per_call)
     best_first = models.BooleanField(default=False, help_text="Whether it may stop when the finds dry up.")
     read_at_least = models.PositiveIntegerField(default=0, help_text="How many it must judge before it may stop so.")
+    wait_for_rate_limit = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     ended_by = models.CharField(choices=EndedBy, blank=True)
-
+    waiting_until = models.DateTimeField(null=True, blank=True, help_text="When its wait for a rate limit ends.")
     interruptions = models.PositiveSmallIntegerField(default=0, help_text="Since the last completed turn.")
     # Raised by every commit, and stamped on the rows it changes, so that a page can ask for what is new.
     revision = models.PositiveIntegerField(default=0)
@@ -213,10 +216,26 @@ class Run(Search, Resumable):
     def ending_in_words(self, ending: str) -> str:
         return ending and self.kind.endings.get(ending, self.EndedBy(ending).label)
 
-    def resume(self) -> None:
+    @property
+    def failed_call(self) -> int | None:
+        """The id of the run's last call, if a provider turned that down."""
+        calls = Call.objects.filter(cause_kind=self.cause.kind, cause_id=self.pk).order_by("pk")
+        last = calls.values_list("pk", "outcome", "response_sha256").last()
+        return last[0] if last and last[1] == Outcome.FAILED and last[2] else None
+
+    @property
+    def stopped_by_rate_limit(self) -> bool:
+        return CAUSES[Reason.RATE] in self.error
+
+    @transaction.atomic
+    def resume(self, *, wait_for_rate_limit: bool = False) -> None:
+        """Queues a failed or cancelled run to go on, and from now on to wait out rate limits if it is told to."""
         if self.source_file and self.status in (self.Status.FAILED, self.Status.CANCELLED):
             raise WrongStatus(f"No worker has this run's code. Go on with it in a terminal: {self.resume_command}")
         super().resume()
+        if wait_for_rate_limit:
+            self.wait_for_rate_limit = True
+            self.save(update_fields=["wait_for_rate_limit"])
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -260,7 +279,7 @@ class Run(Search, Resumable):
             self.Status.FAILED: self.EndedBy.ERROR,
             self.Status.CANCELLED: self.EndedBy.CANCELLED,
         }
-        self.ended_by = endings.get(status, "")
+        self.ended_by, self.waiting_until = endings.get(status, ""), None
 
 
 class Turn(models.Model):

@@ -29,6 +29,8 @@ class RunSummary(Schema):
     conditions: list[str] = Field(description="As asked. The answer gives their probabilities in this order.")
     threshold: float
     turns: int
+    wait_for_rate_limit: bool
+    waiting_until: str | None = Field(description="While it waits out a rate limit, the time at which it goes on.")
     usage: UsageOut
 
 
@@ -69,6 +71,8 @@ def summary_of(run: Run) -> dict[str, Any]:
         "conditions": list(run.goal.asked_conditions),
         "threshold": run.threshold,
         "turns": run.turn_count,
+        "wait_for_rate_limit": run.wait_for_rate_limit,
+        "waiting_until": run.waiting_until and run.waiting_until.isoformat(),
         "usage": {
             "model": run.served_model or None,
             "seconds": round(run.seconds, 2),

@@ -7,7 +7,9 @@ from typing import Any
 from agents.runs.models import Turn
 from agents.runs.records import ChoiceRecord, FollowUpRecord, Line, TurnRecord
 from agents.runs.tree import tree_at
+from agents.runs.unjudged import WORDS
 from agents.thinker.goal import Goal
+from agents.thinker.history import Unjudged
 from agents.thinker.thinker import FINISH
 from agents.web.bars import Bars, bars_of
 
@@ -45,7 +47,7 @@ class FollowedUp:
 
     id: str
     text: str
-    answers: list[tuple[str, Bars]]
+    answers: list[tuple[str, Bars | None]]
 
 
 def panels_context(turn: Turn) -> dict[str, Any]:
@@ -54,6 +56,8 @@ def panels_context(turn: Turn) -> dict[str, Any]:
     next_move, *inputs = record["choices"]
     move, moves = record.get("move"), record.get("moves", [])
     taken = {one["input"] for one in moves}
+    unjudged = record.get("unjudged", [])
+    refused = sum(why == Unjudged.REFUSED for _, why in unjudged)
     return {
         "run": run,
         "turn": turn,
@@ -69,7 +73,8 @@ def panels_context(turn: Turn) -> dict[str, Any]:
             if move not in (None, choice["tool"]) and not choice["forced"]
         ],
         "statements": _judgement_bars(record, run.goal),
-        "statements_not_listed": record["new_statements"] - len(record["judged"]) if turn.done else 0,
+        "statements_not_listed": record["new_statements"] - len(record["judged"]) - refused if turn.done else 0,
+        "unjudged": [(f"{run.kind.answer_type.prefix}{number}", WORDS[Unjudged(why)]) for number, why in unjudged],
         "followed_up": _followed_up(record.get("follow_ups", [])),
         "moves": moves[:MOVES_SHOWN],
         "more_moves": moves[MOVES_SHOWN:],
@@ -122,13 +127,11 @@ def _followed_up(follow_ups: list[FollowUpRecord]) -> list[FollowedUp]:
     shown: dict[str, FollowedUp] = {}
     for one in follow_ups:
         labels, threshold = dict(one["options"]), one["threshold"]
-        bars = bars_of(
-            dict(zip(labels, one["probabilities"], strict=True)),
-            one["choice"],
-            labels=labels,
-            thresholds={} if threshold is None else {one["choice"] or "": threshold},
-            unfolded=BARS_SHOWN,
-        )
+        probabilities = dict(zip(labels, one["probabilities"], strict=True))
+        marks = {} if threshold is None else {one["choice"] or "": threshold}
+        bars = None
+        if probabilities:
+            bars = bars_of(probabilities, one["choice"], labels=labels, thresholds=marks, unfolded=BARS_SHOWN)
         shown.setdefault(one["about"], FollowedUp(one["about"], one["text"], [])).answers.append((one["label"], bars))
     return list(shown.values())
 

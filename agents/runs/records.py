@@ -16,7 +16,7 @@ FOLLOW_UPS_KEPT = 40
 SAMPLES_KEPT = 3
 # The parts of a record that can quote nobody.
 OUTLINE = {"planned_calls", "calls", "new_statements", "statements_asked_again", "screened", "accepted", "reused"}
-OUTLINE |= {"round", "tools", "move", "ending", "totals"}
+OUTLINE |= {"unjudged", "round", "tools", "move", "ending", "totals"}
 DELETED = "(deleted)"
 
 
@@ -50,7 +50,7 @@ class Judged(TypedDict):
 
 
 class FollowUpRecord(TypedDict):
-    """A further question `about` an artifact that entered the answer, whose line is `text`."""
+    """A further question `about` an artifact in the answer, whose line is `text`. A refused one has no options."""
 
     about: str
     text: str
@@ -97,6 +97,8 @@ class TurnRecord(TypedDict):
     round: NotRequired[RoundRecord]
     # How many of the new statements were not asked about, because an earlier run had judged them.
     reused: NotRequired[int]
+    # The artifacts that it could not judge: each one's number, and why.
+    unjudged: NotRequired[list[tuple[int, str]]]
     # On the first turn alone.
     tools: NotRequired[list[str]]
     # These come once the turn is done, except for the totals, which are renewed at each save.
@@ -146,6 +148,11 @@ def add_judgements(record: TurnRecord, new: Mapping[int, Judgement], history: Hi
     ]
     likeliest = sorted(rows, key=lambda row: -row["probability"])[:STATEMENTS_KEPT]
     record["judged"] = sorted(likeliest, key=lambda row: row["number"])
+
+
+def add_unjudged(record: TurnRecord, reasons: Mapping[int, str]) -> None:
+    if reasons:
+        record["unjudged"] = sorted((dict(record.get("unjudged", [])) | dict(reasons)).items())
 
 
 def add_reused(record: TurnRecord, reused: Mapping[int, Judgement], history: History, goal: Goal) -> None:

@@ -6,23 +6,30 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import partial
+
+from django.utils import timezone
 
 from agents.background.lease import Lease, carry_out
 from agents.models import Agent
 from agents.runs import records
 from agents.runs.models import Run, Turn
+from agents.runs.rate_limits import wait_after
 from agents.runs.records import TurnRecord
+from agents.runs.unjudged import reasons_in
 from agents.thinker.artifacts import AnyArtifact
-from agents.thinker.asks import Ask, FollowUp, pack
+from agents.thinker.asks import Ask, FollowUp, pack, within_context
 from agents.thinker.best_first import TURN_BY_TURN_UP_TO, BestFirst
-from agents.thinker.history import Judgement
+from agents.thinker.history import Judgement, Unjudged
+from agents.thinker.judging import questions_about
 from agents.thinker.offers import candidates_of
 from agents.thinker.thinker import FINISH, NEXT, DecisionThinker, Plan, TurnOutcome
 from decisions.askers import Asker
 from decisions.attempt import encode_for
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
-from decisions.errors import DecisionError, ModelLoading
+from decisions.errors import CallFailed, DecisionError, ModelLoading
 from decisions.features import builtin_model
 from decisions.ledger import recorded_answers
 from decisions.limits import Limits
@@ -79,6 +86,10 @@ class TurnTaker:
         whole_turns = self._run.turns.filter(done=True)
         rounds = whole_turns.filter(record__has_key="round").values_list("record__round", flat=True)
         self._thinker.history.rounds = [records.round_from(one) for one in rounds]
+        # What was too long is tried again, since the model's context may have been raised.
+        prefix, given_up = self._thinker.goal.answer_type.prefix, reasons_in(whole_turns).items()
+        self._thinker.history.unjudged = {f"{prefix}{n}": why for n, why in given_up if why is Unjudged.REFUSED}
+        self._listed = set(self._thinker.history.unjudged)
         self._memory = self.kind.memory(self._thinker, BestFirst(self._thinker, at_least=self._run.read_at_least))
         self._best_first = self._memory.planner
         self._previous = whole_turns.values_list("record", flat=True).last()
@@ -99,15 +110,11 @@ class TurnTaker:
             self._best_first.add_embeddings(await (await builtin_model()).embed(texts))
         turn = await asyncio.to_thread(self._plan, limits, expected, best_first=best_first)
         turn.found += recalled_finds
-        purpose, cause = self.kind.purpose, self._run.cause
         asks = self._asks(turn, limits)
         while ask := await asyncio.to_thread(self._next_unanswered, turn, asks, route):
             if not turn.shown:
                 await in_db_thread(self._commit_asked)(turn, route)
-            async with _builtin_model if route.builtin else nullcontext():
-                decision = await decide(
-                    asker, purpose=purpose, state=ask.state, questions=ask.questions, cause=cause, route=route
-                )
+            decision = await self._decide(asker, route, ask, refusable={*questions_about(ask), *turn.follow_ups})
             await in_db_thread(self._commit_answers)(turn, ask, decision)
         if not turn.shown:
             await in_db_thread(self._commit_asked)(turn, route)
@@ -119,6 +126,21 @@ class TurnTaker:
         await in_db_thread(self._commit_outcome)(turn, outcome)
         self._previous = turn.record
         return outcome.ending is None
+
+    async def _decide(self, asker: Asker, route: Route, ask: Ask, *, refusable: set[str]) -> Decision:
+        """Makes one call or, if the run waits out rate limits, new ones until the provider takes one."""
+        asked = partial(decide, purpose=self.kind.purpose, cause=self._run.cause, route=route, refusable=refusable)
+        waits = 0
+        while True:
+            try:
+                async with _builtin_model if route.builtin else nullcontext():
+                    return await asked(asker, state=ask.state, questions=ask.questions)
+            except CallFailed as failure:
+                if not self._run.wait_for_rate_limit or (seconds := wait_after(failure, waits=waits)) is None:
+                    raise
+            await in_db_thread(self._lease.set)(waiting_until=timezone.now() + timedelta(seconds=seconds))
+            await asyncio.sleep(seconds)
+            waits, self._clock = waits + 1, self._clock + seconds
 
     async def _route_when_ready(self) -> tuple[Asker, Route]:
         """Finds the agent's route. It is done for each turn, so that a new source or spend cap applies at once."""
@@ -153,15 +175,16 @@ class TurnTaker:
                 yield from further
             if self._thinker.has_its_answer:
                 break
-        while follow_ups := self._unanswered_follow_ups(turn):
+        while follow_ups := self._unanswered_follow_ups(turn, limits):
             turn.follow_ups = {name: follow_up for follow_up in follow_ups for name in follow_up.ask.questions}
             further = pack((one.ask for one in follow_ups), shared=self._thinker.objective, limits=limits)
             turn.record["planned_calls"] += len(further)
             yield from further
 
-    def _unanswered_follow_ups(self, turn: OpenTurn) -> list[FollowUp]:
+    def _unanswered_follow_ups(self, turn: OpenTurn, limits: Limits) -> list[FollowUp]:
         wanted = self.kind.follow_ups(turn.found, turn.answers) if turn.found else []
-        return [follow_up for follow_up in wanted if follow_up.ask.questions.keys() - turn.answers.keys()]
+        unanswered = (follow_up for follow_up in wanted if follow_up.ask.questions.keys() - turn.answers.keys())
+        return [one for one in unanswered if within_context([self._thinker.objective, one.ask], limits)]
 
     def _next_unanswered(self, turn: OpenTurn, asks: Iterator[Ask], route: Route) -> Ask | None:
         """Returns the next ask to send. One that was answered before the turn was cut short is heard again instead."""
@@ -241,7 +264,11 @@ class TurnTaker:
 
     def _save(self, run: Run, turn: OpenTurn, *, done: bool = False) -> None:
         """Updates the run's time, and saves the turn's record at the run's new revision."""
-        now = time.monotonic()
+        unjudged = self._thinker.history.unjudged
+        newly = {self._thinker.artifact(name).number: unjudged[name] for name in unjudged.keys() - self._listed}
+        records.add_unjudged(turn.record, newly)
+        self._listed |= unjudged.keys()
+        now, run.waiting_until = time.monotonic(), None
         run.seconds, self._clock = run.seconds + now - self._clock, now
         if self._thinker.history.moves and turn.expected_judgements:
             run.seconds_left = run.kind.seconds_left(len(self._thinker.history.judgements), turn.expected_judgements)

@@ -65,7 +65,7 @@ def cancel(request: SignedInRequest, run_id: int) -> HttpResponse:
 def resume(request: SignedInRequest, run_id: int) -> HttpResponse:
     run = run_for(request.user, run_id)
     active_agent_for(request.user, run.agent.slug)
-    return act_and_redirect(request, run, Run.resume)
+    return act_and_redirect(request, run, partial(Run.resume, wait_for_rate_limit="wait" in request.POST))
 
 
 @require_POST

@@ -50,8 +50,8 @@ class Again(BestFirst):
             plan = self._plan({FINISH: FINISH_DESCRIPTION}, limits, ending=self._ending())
         if not new:
             return plan
-        asks = pack(thinker.questions_on(new), shared=thinker.objective, limits=limits)
-        return replace(plan, asks=asks, shown=asks[0].state)
+        asks = pack(thinker.fitted_questions_on(new, limits), shared=thinker.objective, limits=limits)
+        return replace(plan, asks=[ask for ask in asks if ask.questions], shown=asks[0].state)
 
     def finds_left(self) -> float:
         own = super().finds_left() if self._history.rounds else 0
@@ -78,8 +78,8 @@ class Again(BestFirst):
         return [kept for alike in super()._texts if (kept := [one for one in alike if one.id not in aside])]
 
     def _new(self) -> list[AnyArtifact]:
-        artifacts, aside = self._history.artifacts[self._thinker.goal.answer_type], self._set_aside
-        return [one for one in artifacts if one.id not in self._history.judgements and one.id not in aside]
+        aside = self._set_aside
+        return [one for one in self._thinker.still_to_judge if one.id not in aside]
 
     def _reads_best_first(self) -> bool:
         if self._candidates or self._is_last_turn or not self._may_rank or not (new := self._new()):

@@ -11,6 +11,7 @@ from decisions.limits import Limits, passes_for
 from decisions.providers.strict_json import encode
 from decisions.providers.systemone import question_document
 from decisions.questions import Question, split_into_calls
+from decisions.tokens import tokens_in
 
 # A section is one line, a list of lines, or lines by artifact id.
 State = dict[str, Any]
@@ -39,6 +40,14 @@ class Ask:
     def bytes(self) -> int:
         questions = {name: question_document(question, with_topic=True) for name, question in self.questions.items()}
         return len(encode(self.state)) + len(encode(questions))
+
+    @cached_property
+    def state_tokens(self) -> int:
+        return tokens_in(encode(self.state).decode())
+
+    @cached_property
+    def question_tokens(self) -> list[int]:
+        return [tokens_in(encode(question_document(question)).decode()) for question in self.questions.values()]
 
 
 @dataclass(frozen=True)
@@ -75,19 +84,33 @@ def joined(pieces: Iterable[Ask]) -> Ask:
 
 
 def fits(pieces: list[Ask], limits: Limits) -> bool:
-    """Says whether these pieces may go in one call."""
+    """Says whether these pieces may go in one call. Some models read all of a call's questions together."""
     return (
-        sum(len(piece.questions) for piece in pieces) <= limits.questions
+        sum(len(piece.questions) for piece in pieces) <= (limits.split_questions or limits.questions)
         and sum(piece.bytes for piece in pieces) + ENVELOPE_BYTES <= limits.split_bytes
         and (limits.passes is None or sum(piece.passes for piece in pieces) <= limits.passes)
+        and (
+            limits.context_tokens is None
+            or sum(piece.state_tokens + sum(piece.question_tokens) for piece in pieces) <= limits.room_tokens
+        )
     )
+
+
+def within_context(pieces: list[Ask], limits: Limits) -> bool:
+    """Says whether a model's context holds these pieces' state with any one question: the least that it must."""
+    if limits.context_tokens is None:
+        return True
+    longest = max((tokens for piece in pieces for tokens in piece.question_tokens), default=0)
+    return sum(piece.state_tokens for piece in pieces) + longest <= limits.room_tokens
 
 
 def pack(pieces: Iterable[Ask], *, shared: Ask, limits: Limits) -> list[Ask]:
     """Joins the pieces, in order, into as few calls as the limits allow, with `shared` at the head of each."""
 
     def may_be_one_call(call: list[Ask]) -> bool:
-        # Pieces without a question make no call by themselves, so they stay with the next one.
-        return not any(piece.questions for piece in call[:-1]) or fits([shared, *call], limits)
+        # Pieces without a question make no call by themselves, so they stay with the next one if the model has room.
+        if not any(piece.questions for piece in call[:-1]):
+            return within_context([shared, *call], limits)
+        return fits([shared, *call], limits)
 
     return [joined([shared, *call]) for call in split_into_calls(pieces, may_be_one_call) or [[]]]

@@ -55,6 +55,8 @@ class Goal:
     stop_at_first: bool = False
     # Whether the model may choose to finish while there are moves left.
     offers_finish: bool = True
+    # The most tokens to show on each side of an artifact, where a model has no room for all its context.
+    tokens_around: int | None = None
 
     @property
     def conditions_in_words(self) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from agents.thinker.artifacts import AnyArtifact, Artifact, ArtifactType, Value
 
@@ -57,12 +58,20 @@ class Round:
     sample: bool = False
 
 
+class Unjudged(StrEnum):
+    """Why an artifact was given up on."""
+
+    REFUSED = "refused"
+    TOO_LONG = "too_long"
+
+
 class History:
     def __init__(self, start: Value, types: Iterable[ArtifactType] = ()) -> None:
         """`types` fixes the order in which the state lists them, whichever is made first."""
         self.turns = 0
         self.moves: list[Move] = []
         self.judgements: dict[str, Judgement] = {}
+        self.unjudged: dict[str, Unjudged] = {}
         self.rounds: list[Round] = []
         self.artifacts: dict[ArtifactType, list[AnyArtifact]] = defaultdict(list, {kind: [] for kind in types})
         self.sizes = Counter[ArtifactType]()

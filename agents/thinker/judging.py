@@ -19,11 +19,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
 
-from agents.thinker.artifacts import AnyArtifact
-from agents.thinker.asks import ROUGH_TOKEN, Ask, joined, passes_over
+from agents.thinker.artifacts import AnyArtifact, Context
+from agents.thinker.asks import ROUGH_TOKEN, Ask, joined, passes_over, within_context
 from agents.thinker.goal import CONTEXT, OUTCOME, Goal
 from agents.thinker.history import Judgement
+from decisions.limits import Limits
 from decisions.questions import BACKTICKED, NO, YES, Answers, Choice, Question, YesNo
+from decisions.tokens import start_of
 
 ALONE, VETO, TARGET, OTHER = "alone", "veto", "target", "other"
 HOW_TO_WEIGH = {
@@ -56,6 +58,8 @@ SURE = 0.99
 TAUGHT = "taught"
 # An answer this high is not worth a second opinion.
 CLEAR_YES = 0.9
+# For a model with a small context, the words around an artifact are cut to each of these in turn.
+TOKENS_AROUND = (None, 48, 24, 12, 0)
 
 
 class _NotYetAsked(Exception):
@@ -65,6 +69,13 @@ class _NotYetAsked(Exception):
 def conditions_on(artifact: AnyArtifact, goal: Goal) -> Ask:
     """Returns the goal's conditions as questions about an artifact. Names in backticks become paths in the state."""
     return _ask(artifact, goal, None)
+
+
+def conditions_that_fit(artifact: AnyArtifact, goal: Goal, limits: Limits) -> Ask | None:
+    """Like `conditions_on`, with as many of the words around it as fit. None if the artifact alone does not fit."""
+    objective = Ask({"objective": goal.objective})
+    asks = (conditions_on(artifact, replace(goal, tokens_around=tokens)) for tokens in TOKENS_AROUND)
+    return next((ask for ask in asks if within_context([objective, ask], limits)), None)
 
 
 def first_condition_on(artifact: AnyArtifact, goal: Goal) -> Ask:
@@ -82,9 +93,9 @@ def next_condition_on(artifact: AnyArtifact, goal: Goal, ask: Ask, answers: Answ
 
 
 def judgements_in(ask: Ask, answers: Answers, goal: Goal) -> dict[str, Judgement]:
-    """Returns a judgement for each of the ask's artifacts that needs no further question."""
-    judgements, yeses = {}, _yeses(answers)
-    for artifact_id in ask.judges:
+    """Returns a judgement for each of the ask's artifacts that needs no further question, and was not refused."""
+    judgements, yeses, refused = {}, _yeses(answers), refused_in(ask, answers)
+    for artifact_id in (one for one in ask.judges if one not in refused):
         weighed = _weigh(artifact_id, yeses, ask.held_back, goal)
         screened = answers[f"{artifact_id}_1"].screened
         if isinstance(weighed, Judgement):
@@ -92,6 +103,16 @@ def judgements_in(ask: Ask, answers: Answers, goal: Goal) -> dict[str, Judgement
         elif screened:
             judgements[artifact_id] = Judgement((yeses[f"{artifact_id}_1"],), screened=True)
     return judgements
+
+
+def questions_about(ask: Ask) -> list[str]:
+    """Returns the names of the ask's questions that are about the artifacts that it judges."""
+    return [name for name in ask.questions if name.partition("_")[0] in ask.judges]
+
+
+def refused_in(ask: Ask, answers: Answers) -> set[str]:
+    """Returns the ids of the artifacts about which the model refused a question."""
+    return {name.partition("_")[0] for name in questions_about(ask) if name in answers and answers[name].refused}
 
 
 def conditions_from(artifact_id: str, yeses: Mapping[str, float]) -> list[float]:
@@ -159,7 +180,7 @@ def _ask(artifact: AnyArtifact, goal: Goal, names: Collection[object] | None) ->
 
 def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
     """Returns every question that the conditions may come to, by name. One that would read nothing new is left out."""
-    context, itself = artifact.value.context, f"`{goal.answer_type.noun}`"
+    context, itself = _context(artifact, goal), f"`{goal.answer_type.noun}`"
     adds_words = {CONTEXT: context.before or context.after, OUTCOME: context.after}
     wordings: dict[str, str | Choice] = {}
     for number, condition in enumerate(goal.asked_conditions, 1):
@@ -173,7 +194,7 @@ def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
         elif view == CONTEXT:
             wordings |= {name: alone, f"{name}_{CONTEXT}": condition}
         else:
-            options = {YES: _start_of(artifact.value.digest), "other": "Something else", "nothing": "Nothing"}
+            options = {YES: _as_option(artifact.value.digest), "other": "Something else", "nothing": "Nothing"}
             target = Choice(TARGET_QUESTION, options)
             wordings |= {name: condition, f"{name}_{VETO}": VETO_QUESTION, f"{name}_{TARGET}": target}
             if len(context.after.split()) > BARE_WORDS:
@@ -183,14 +204,19 @@ def _wordings(artifact: AnyArtifact, goal: Goal) -> dict[str, str | Choice]:
     return wordings
 
 
-def _start_of(text: str) -> str:
+def _context(artifact: AnyArtifact, goal: Goal) -> Context:
+    context, tokens = artifact.value.context, goal.tokens_around
+    return context if tokens is None else Context(start_of(context.before, tokens), start_of(context.after, tokens))
+
+
+def _as_option(text: str) -> str:
     beyond = next(islice(ROUGH_TOKEN.finditer(text), OPTION_TOKENS, None), None)
     return text[: beyond.start()].rstrip() if beyond else text
 
 
 def _question(name: str, wording: str | Choice, artifact: AnyArtifact, goal: Goal) -> Ask:
-    kind, value = goal.answer_type, artifact.value
-    before, after = value.context.before, value.context.after
+    kind, value, context = goal.answer_type, artifact.value, _context(artifact, goal)
+    before, after = context.before, context.after
     views = {CONTEXT: f"{before} {value.digest} {after}".strip(), OUTCOME: f"{value.digest} {after}".strip()}
     views |= {"next": after} if name.endswith((VETO, OTHER)) else value.views
     shown = {kind.noun: (kind.plural, value.digest)} | {view: (view, text) for view, text in views.items()}

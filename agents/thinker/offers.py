@@ -11,6 +11,7 @@ from agents.thinker.history import History
 from agents.thinker.tools import Tool
 from decisions.limits import Limits
 from decisions.questions import Answers, Choice
+from decisions.tokens import start_of, tokens_in
 
 Tools = Sequence[Tool[Any]]
 Candidates = Mapping[Tool[Any], list[AnyArtifact]]
@@ -18,6 +19,10 @@ Candidates = Mapping[Tool[Any], list[AnyArtifact]]
 # The model picks from at least twice as many candidates as it takes, so that its choice still matters.
 OFFERED_PER_TAKEN = 2
 FEWEST_WINDOWS = 2
+# With at most three to a window, an even split leaves none with a single option.
+SMALLEST_WINDOW = 3
+# The JSON around a window's question and lines, and around each line with its id.
+WINDOW_TOKENS, OPTION_TOKENS = 32, 8
 
 
 @dataclass(frozen=True)
@@ -26,12 +31,13 @@ class Offer:
     The artifacts that a tool could run on in one turn, of which it will take `batch`.
 
     They are split into `windows`, each small enough to be the options of one question. Nothing is asked when all of
-    them would be taken anyway.
+    them would be taken anyway. With `line_tokens`, the model is shown only so much of each one's line.
     """
 
     tool: Tool[Any]
     windows: tuple[tuple[AnyArtifact, ...], ...]
     batch: int
+    line_tokens: int | None = None
 
     @property
     def candidates(self) -> list[AnyArtifact]:
@@ -47,6 +53,8 @@ class Offer:
         asks = []
         for name, window in self.questions.items():
             digests = {artifact.id: artifact.value.digest for artifact in window}
+            if self.line_tokens:
+                digests = {name: start_of(line, self.line_tokens) for name, line in digests.items()}
             question = Choice(self.tool.question, digests)
             passes = passes_over(max(digests.values(), key=len), question)
             asks.append(Ask({self.tool.takes.plural: digests}, {name: question}, passes=passes))
@@ -92,14 +100,25 @@ def full_offer(tool: Tool[Any], candidates: list[AnyArtifact], batch: int, limit
     return Offer(tool, _windows(candidates, limits.options), batch)
 
 
-def rotating_offer(tool: Tool[Any], candidates: list[AnyArtifact], batch: int, limits: Limits, *, uses: int) -> Offer:
-    """Offers only a few windows, and the next few each time the tool is used, so that every candidate comes up."""
+def rotating_offer(
+    tool: Tool[Any], candidates: list[AnyArtifact], batch: int, limits: Limits, *, uses: int, head_tokens: int = 0
+) -> Offer:
+    """
+    Offers only a few windows, and the next few each time the tool is used, so that every candidate comes up.
+    `head_tokens` of the model's context are taken by what heads every call.
+    """
     # A digest is sent twice, as a line and as an option, and a window may fill two thirds of a call.
     longest = max(len(artifact.value.digest.encode()) for artifact in candidates) + 16
-    windows = _windows(candidates, max(3, min(limits.options, limits.split_bytes // (3 * longest))))
+    most, line_tokens = min(limits.options, limits.split_bytes // (3 * longest)), None
+    if limits.context_tokens:
+        room = int(limits.room_tokens - head_tokens - tokens_in(tool.question) - WINDOW_TOKENS) // 2
+        longest = max(tokens_in(artifact.value.digest) for artifact in candidates) + OPTION_TOKENS
+        most = min(most, room // longest)
+        line_tokens = max(1, room // SMALLEST_WINDOW - OPTION_TOKENS) if most < SMALLEST_WINDOW else None
+    windows = _windows(candidates, max(SMALLEST_WINDOW, most))
     wanted = max(FEWEST_WINDOWS, ceil(OFFERED_PER_TAKEN * batch / min(map(len, windows))))
     shown = {(uses * wanted + step) % len(windows) for step in range(wanted)}
-    return Offer(tool, tuple(windows[place] for place in sorted(shown)), batch)
+    return Offer(tool, tuple(windows[place] for place in sorted(shown)), batch, line_tokens)
 
 
 def _windows(candidates: list[AnyArtifact], most: int) -> tuple[tuple[AnyArtifact, ...], ...]:

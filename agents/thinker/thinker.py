@@ -6,17 +6,24 @@ The thinker does no I/O. For each turn its caller takes `plan()`, sends the plan
 nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
 from agents.thinker import offers, state
 from agents.thinker.artifacts import AnyArtifact
-from agents.thinker.asks import Ask, fits, joined, pack
+from agents.thinker.asks import Ask, fits, joined, pack, within_context
 from agents.thinker.goal import Goal
-from agents.thinker.history import History, Judgement, Move, Round
-from agents.thinker.judging import conditions_on, first_condition_on, judgements_in, next_condition_on
+from agents.thinker.history import History, Judgement, Move, Round, Unjudged
+from agents.thinker.judging import (
+    conditions_on,
+    conditions_that_fit,
+    first_condition_on,
+    judgements_in,
+    next_condition_on,
+    refused_in,
+)
 from agents.thinker.offers import Candidates, Offer, Tools
 from agents.thinker.tools import Refused, Tool
 from decisions.limits import Limits
@@ -102,13 +109,16 @@ class DecisionThinker:
             offered = [self._rotating_offer(tool, waiting, batch, limits) for tool, waiting in open_to.items()]
             asks = self._in_several_calls(next_move, offered, candidates, limits)
         by_name = {offer.tool.name: offer for offer in offered}
-        return Plan(number, moves, by_name, [ask for ask in asks if ask.questions], asks[0].state, ending)
+        calls = [ask for ask in asks if ask.questions]
+        return Plan(number, moves, by_name, calls, (calls or asks)[0].state, ending)
 
     def hear(self, ask: Ask, answers: Answers) -> dict[str, Judgement]:
         """Records and returns the judgements in one call's answers. The latest about an artifact counts."""
         judgements = judgements_in(ask, answers, self.goal)
         self.history.judgements |= judgements
-        unsettled = (self.artifact(artifact_id) for artifact_id in ask.judges if artifact_id not in judgements)
+        refused = refused_in(ask, answers)
+        self.history.unjudged |= dict.fromkeys(sorted(refused - self.history.judgements.keys()), Unjudged.REFUSED)
+        unsettled = (self.artifact(one) for one in ask.judges if one not in judgements and one not in refused)
         self._further += [next_condition_on(artifact, self.goal, ask, answers) for artifact in unsettled]
         return judgements
 
@@ -153,9 +163,25 @@ class DecisionThinker:
         ask = first_condition_on if goal.builtin else conditions_on
         return (ask(artifact, goal) for artifact in artifacts)
 
+    def fitted_questions_on(self, artifacts: Iterable[AnyArtifact], limits: Limits) -> Iterator[Ask]:
+        """Like `questions_on`, within the model's context. An artifact that cannot fit it is left unjudged."""
+        if limits.context_tokens is None:
+            yield from self.questions_on(artifacts)
+            return
+        for artifact in artifacts:
+            if ask := conditions_that_fit(artifact, self.goal, limits):
+                yield ask
+            else:
+                self.history.unjudged[artifact.id] = Unjudged.TOO_LONG
+
     @property
-    def _unjudged(self) -> list[AnyArtifact]:
-        return [artifact for artifact in self._answer_artifacts if artifact.id not in self.history.judgements]
+    def still_to_judge(self) -> list[AnyArtifact]:
+        """The artifacts of the answer type that have been neither judged nor given up on."""
+        return [artifact for artifact in self._judgeable if artifact.id not in self.history.judgements]
+
+    @property
+    def _judgeable(self) -> list[AnyArtifact]:
+        return [artifact for artifact in self._answer_artifacts if artifact.id not in self.history.unjudged]
 
     @property
     def _answer_artifacts(self) -> list[AnyArtifact]:
@@ -164,7 +190,7 @@ class DecisionThinker:
     def _in_one_call(self, head: list[Ask], offered: list[Offer], limits: Limits) -> list[Ask]:
         """Returns one call with the whole history and every condition so far, or none if that is too large."""
         # The built-in model's answers never change, so nothing is asked of it again.
-        judged = self._unjudged if self.goal.builtin else self._answer_artifacts
+        judged = self.still_to_judge if self.goal.builtin else self._judgeable
         if max(len(judged) * len(self.goal.asked_conditions), len(self._answer_artifacts)) > limits.questions:
             return []
         whole = joined(
@@ -181,16 +207,19 @@ class DecisionThinker:
         self, next_move: Ask, offered: list[Offer], candidates: Candidates, limits: Limits
     ) -> list[Ask]:
         """Splits a large turn. The history is shown as counts, and what was judged is not asked about again."""
+        folded = state.folded_state(self.history, candidates, self.goal)
+        while folded["moves"] and not within_context([self.objective, next_move, Ask(folded)], limits):
+            folded = folded | {"moves": folded["moves"][1:]}
         pieces = [
-            joined([next_move, Ask(state.folded_state(self.history, candidates, self.goal))]),
+            joined([next_move, Ask(folded)]),
             *(ask for offer in offered for ask in offer.asks()),
-            *self.questions_on(self._unjudged),
+            *self.fitted_questions_on(self.still_to_judge, limits),
         ]
         return pack(pieces, shared=self.objective, limits=limits)
 
     def _rotating_offer(self, tool: Tool[Any], waiting: list[AnyArtifact], batch: int, limits: Limits) -> Offer:
         uses = len({move.turn for move in self.history.moves if move.tool == tool.name})
-        return offers.rotating_offer(tool, waiting, batch, limits, uses=uses)
+        return offers.rotating_offer(tool, waiting, batch, limits, uses=uses, head_tokens=self.objective.state_tokens)
 
     def _next_move(self, plan: Plan, answers: Answers) -> str:
         if len(plan.moves) == 1:

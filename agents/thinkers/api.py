@@ -10,6 +10,7 @@ from agents.authoring.errors import ThinkerError
 from agents.models import Agent
 from agents.runs.models import Run
 from agents.runs.objects import RunSummary
+from agents.runs.unjudged import UnjudgedOut
 from agents.thinker.tools import Refused
 from agents.thinkers import starting
 from agents.thinkers.registry import all_installed
@@ -51,6 +52,7 @@ class ThinkerRunOut(RunSummary):
     judged: int
     unjudged: int
     refusals: list[RefusalOut]
+    not_judged: list[UnjudgedOut] = Field(description="What the run came to and could not judge.")
     answer: list[FoundOut]
 
 
@@ -72,10 +74,10 @@ def list_thinkers(request: TokenRequest) -> list[dict[str, Any]]:
     return [*listed, *({"slug": slug, "name": slug, "error": error} for slug, error in problems.items())]
 
 
-def start(request: TokenRequest, agent: Agent, slug: str, text: str) -> Run:
+def start(request: TokenRequest, agent: Agent, slug: str, text: str, *, wait: bool) -> Run:
     """Starts a run, or raises the 422 that names the field at fault."""
     try:
-        return starting.start_run(agent=agent, slug=slug, text=text, started_by=request.user)
+        return starting.start_run(agent=agent, slug=slug, text=text, started_by=request.user, wait=wait)
     except Refused as refusal:
         raise invalid({"input": str(refusal)}) from None
     except ThinkerError as error:

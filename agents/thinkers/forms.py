@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from agents.access import Need, agents_for
 from agents.authoring.definition import Thinker
+from agents.runs.forms import wait_field
 from agents.web.forms import AgentField
 
 
@@ -25,6 +26,7 @@ class StartForm(forms.Form):
             empty_label=None,
             help_text="Whose route answers, and whose ledger records it.",
         )
+        self.fields["wait_for_rate_limit"] = wait_field()
 
     def clean_input(self) -> str:
         return str(self.cleaned_data["input"]).replace("\r\n", "\n")

@@ -8,6 +8,7 @@ from django.db.models import Count, QuerySet
 from agents.runs.models import Run
 from agents.runs.objects import summary_of
 from agents.runs.records import MoveRecord
+from agents.runs.unjudged import left_unjudged
 from agents.thinkers.models import RunArtifact
 
 
@@ -72,6 +73,7 @@ def run_object(run: Run) -> dict[str, Any]:
         "judged": tally.judged,
         "unjudged": tally.unjudged,
         "refusals": [{"tool": one["tool"], "input": one["label"], "reason": one["refusal"]} for one in tally.refusals],
+        "not_judged": [{"text": one.text, "reason": why} for one, why in left_unjudged(run, candidates_of(run))],
         "answer": [
             {
                 "id": one.name,

@@ -14,20 +14,25 @@ from agents.thinkers.registry import Loaded, installed
 from agents.thinkers.teaching import lesson_of
 
 
-def start_run(*, agent: Agent, slug: str, text: str, started_by: User | None) -> Run:
+def start_run(*, agent: Agent, slug: str, text: str, started_by: User | None, wait: bool = False) -> Run:
     """Hands a run of an installed thinker to a worker. Raises Refused for its input, and ThinkerError for its code."""
     loaded = installed(slug)
     # Before the transaction, since it is the author's code and may take a while.
     first = loaded.thinker.compiled.start_from(text)
     with transaction.atomic():
-        run = create_run(agent=agent, loaded=loaded, text=text, first=first, started_by=started_by)
+        run = create_run(agent=agent, loaded=loaded, text=text, first=first, started_by=started_by, wait=wait)
         run.job.enqueue()
     return run
 
 
 @transaction.atomic
-def create_run(*, agent: Agent, loaded: Loaded, text: str, first: AuthoredValue, started_by: User | None = None) -> Run:
-    """Saves a run with its `first` value, and with its own copy of all that pages need to know of the thinker."""
+def create_run(
+    *, agent: Agent, loaded: Loaded, text: str, first: AuthoredValue, started_by: User | None = None, wait: bool = False
+) -> Run:
+    """
+    Saves a run with its `first` value, and with its own copy of all that pages need to know of the thinker. It may be
+    told to `wait` out rate limits.
+    """
     known, goal = _remember(loaded), loaded.thinker.compiled.goal_for(text)
     run = Run.objects.create(
         agent=agent,
@@ -46,6 +51,7 @@ def create_run(*, agent: Agent, loaded: Loaded, text: str, first: AuthoredValue,
         stop_at_first=goal.stop_at_first,
         lesson=lesson_of(known),
         pdf=False,
+        wait_for_rate_limit=wait,
     )
     RunArtifact.of(Artifact(1, first), run=run, turn=0).save()
     return run

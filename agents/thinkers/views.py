@@ -17,6 +17,7 @@ from agents.access import Need, SignedInRequest, require_role
 from agents.authoring.errors import ThinkerError
 from agents.runs.exports import answer_download, record_download, rows_as_json
 from agents.runs.reviewing import LABELS, MARKED_SINCE, MARKS
+from agents.runs.unjudged import WORDS, left_unjudged
 from agents.runs.viewers import run_for, viewer_of
 from agents.subjects import label_given
 from agents.thinker.tools import Refused
@@ -46,8 +47,11 @@ def new_run(request: SignedInRequest, slug: str) -> HttpResponse:
     form = StartForm(request.user, loaded.thinker, data, initial={"input": request.GET.get("input", "")})
     if form.is_valid():
         agent, text = form.cleaned_data["agent"], form.cleaned_data.get("input", "")
+        wait = form.cleaned_data["wait_for_rate_limit"]
         try:
-            return redirect(start_run(agent=agent, slug=slug, text=text, started_by=request.user).playing_url)
+            return redirect(
+                start_run(agent=agent, slug=slug, text=text, started_by=request.user, wait=wait).playing_url
+            )
         except (Refused, ThinkerError) as error:
             form.add_error("input" if "input" in form.fields else None, str(error))
     return render(request, "thinkers/new_run.html", {"form": form, "loaded": loaded, "model": builtin_status()})
@@ -77,6 +81,9 @@ def result(request: HttpRequest, **which: Any) -> HttpResponse:
         "page": page,
         "found": list(map(shown, page)),
         "missed": list(map(shown, missed)),
+        "unjudged": [
+            {"text": one.text, "why": WORDS[why]} for one, why in left_unjudged(run, results.candidates_of(run))
+        ],
         "tally": results.tally_of(run),
         "key": thinker_key((run.thinker or {})["id"]),
     }

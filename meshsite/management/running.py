@@ -17,6 +17,7 @@ from agents.finders.models import Finder, Run
 from agents.finders.models.finder import DEFAULT_FINDER
 from agents.finders.starting import create_run
 from agents.models import Agent
+from agents.runs import rate_limits
 from agents.runs.page import step_of
 from agents.runs.turns import carry_out_run
 from agents.web.figures import roughly
@@ -37,7 +38,12 @@ def add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument("--pdf", action="store_true", default=None, help="Read PDFs (default, except for the demo).")
     parser.add_argument("--no-pdf", action="store_false", dest="pdf")
     parser.add_argument("--no-screen", action="store_false", dest="screen", help="Ask about every statement.")
+    add_wait_option(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON.")
+
+
+def add_wait_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--wait-for-rate-limit", action="store_true", help=rate_limits.HELP)
 
 
 def agent_named(slug: str) -> Agent:
@@ -53,7 +59,8 @@ def run_here(folder: Path | None, options: dict[str, Any]) -> Run:
         files = local_folder(folder.expanduser()) if folder else demo_folder()
     except FolderError as error:
         raise CommandError(str(error)) from None
-    run = create_run(agent=agent, finder=finder, folder=files, pdf=options["pdf"], screen=options["screen"])
+    chosen = {name: options[name] for name in ("pdf", "screen", "wait_for_rate_limit")}
+    run = create_run(agent=agent, finder=finder, folder=files, **chosen)
     say(f"Run {run.pk}: {len(files.entries):,} files, {roughly(run.seconds_left)} at a guess.")
     return carry_out_here(run)
 
@@ -113,6 +120,7 @@ async def _carry_out_with_progress(run: Run) -> None:
         if run.status == Run.Status.RUNNING and time.monotonic() > reminded + SECONDS_BETWEEN_REMINDERS:
             reminded = time.monotonic()
             left = "still at work" if run.seconds_left is None else f"{roughly(run.seconds_left)} left"
+            left = "waiting out the provider's rate limit" if run.waiting_until else left
             say(f"Turn {run.turn_count}: {left}.")
     await work
 

@@ -1,5 +1,6 @@
 """Says in everyday words what a run did not read, and in which files."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,8 +9,9 @@ from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 
 from agents.finders.models import Run, RunFile
-from agents.finders.results import floor_of
+from agents.finders.results import floor_of, unjudged_of
 from agents.finders.saved.series import DELETED
+from agents.runs.unjudged import WORDS
 
 
 class FileGap(NamedTuple):
@@ -82,7 +84,13 @@ def _sentences(run: Run) -> Iterator[Gap]:
             files = [FileGap(name, f"{some:,} of {of:,} {verb}") for name, some, of in shares if some]
             yield Gap(kind, f"{count:,} of {total} {pluralize(count, 'was,were')} {verb}.", explanation, files)
 
-    yield from gap("unread", [(name, some, of) for name, of, some, _ in by_file], "not read", _may_hold(run))
+    given_up = unjudged_of(run)
+    per_file = Counter(one.file.name for one, _ in given_up)
+    unread = [(name, some - per_file[name], of) for name, of, some, _ in by_file]
+    yield from gap("unread", unread, "not read", _may_hold(run))
+    if given_up:
+        files = [FileGap(one.file.name, f"Line {one.line}. {WORDS[why]}.") for one, why in given_up]
+        yield Gap("not_judged", f"{len(files):,} of {total} could not be judged.", "They may belong here.", files)
     off_topic = f"At a first glance they seemed to be about something other than “{run.topic}”."
     yield from gap("skipped", [(name, some, of) for name, of, _, some in by_file], "skipped", off_topic)
 

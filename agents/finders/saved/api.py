@@ -105,14 +105,20 @@ class AddedFilesOut(Schema):
     taken_out: int
 
 
-class FolderRunIn(Input):
-    finder: str = DEFAULT_FINDER
+class RunChoices(Input):
     afresh: bool = Field(default=False, description="Reuse no answer. Marks still carry over.")
+    wait_for_rate_limit: bool | None = Field(default=None, description="Left out means as in the folder's last run.")
+
+    def chosen(self) -> dict[str, Any]:
+        return self.model_dump(include=set(RunChoices.model_fields))
 
 
-class AskIn(Input):
+class FolderRunIn(RunChoices):
+    finder: str = DEFAULT_FINDER
+
+
+class AskIn(RunChoices):
     question: str
-    afresh: bool = False
 
 
 class NewOut(Schema):
@@ -221,7 +227,7 @@ def run_folder(
     if (finder := Finder.objects.filter(slug=options.finder).first()) is None:
         raise invalid({"finder": "There is no such finder."})
     with _refusals():
-        return Status(202, run_object(running.run_folder(folder, finder, by=request.user, afresh=options.afresh)))
+        return Status(202, run_object(running.run_folder(folder, finder, by=request.user, **options.chosen())))
 
 
 @router.post(f"{FOLDER}/ask", response={202: RunOut, 409: Problem})
@@ -231,7 +237,7 @@ def ask_folder(request: TokenRequest, slug: str, folder_id: int, body: AskIn) ->
     with _refusals("question"):
         finder = running.finder_for_question(body.question)
     with _refusals():
-        return Status(202, run_object(running.run_folder(folder, finder, by=request.user, afresh=body.afresh)))
+        return Status(202, run_object(running.run_folder(folder, finder, by=request.user, **body.chosen())))
 
 
 @router.get(f"{RUN}/changes", response=ChangesOut)

@@ -24,15 +24,21 @@ ANSWERS_IT = 'Does `statement` answer this question? "{}"'
 
 
 @transaction.atomic
-def run_folder(folder: SavedFolder, finder: Finder, *, by: User, afresh: bool = False) -> Run:
+def run_folder(
+    folder: SavedFolder, finder: Finder, *, by: User, afresh: bool = False, wait_for_rate_limit: bool | None = None
+) -> Run:
     """
     Starts a run that reuses what the folder's earlier runs were answered, unless it is to start `afresh`. `finder`
-    may be unsaved. Raises WrongStatus while its series has a run going, and FolderError if the folder is empty.
+    may be unsaved. Unless told, it waits out rate limits if the folder's last run did. Raises WrongStatus while its
+    series has a run going, and FolderError if the folder is empty.
     """
     folder = locked(folder)
     if active := series_of(folder, finder).filter(Run.UNFINISHED).first():
         raise WrongStatus(f"{active} is already searching this folder for that. Wait for it, or cancel it.")
     options = {"pdf": folder.pdf, "screen": folder.screen, "saved": folder, "reuses": not afresh}
+    if wait_for_rate_limit is None:
+        wait_for_rate_limit = folder.runs.values_list("wait_for_rate_limit", flat=True).first()
+    options["wait_for_rate_limit"] = bool(wait_for_rate_limit)
     return starting.start_run(agent=folder.agent, finder=finder, folder=as_chosen(folder), started_by=by, **options)
 
 

@@ -53,7 +53,9 @@ def save_cells(
         return
     text_of = lru_cache(1)(lambda file: RunDocument.objects.values_list("text", flat=True).get(pk=file))
     for statement in run.statements.filter(number__in=artifacts, cells__isnull=True):
-        picks = picks_about(artifacts[statement.number], columns)
+        # A pick that was refused, or that the model had no room for, leaves its cell blank.
+        asked = (pick for pick in picks_about(artifacts[statement.number], columns) if pick.name in answers)
+        picks = [pick for pick in asked if not answers[pick.name].refused]
         statement.cells = rows_from(picks, answers, text_of(statement.file_id))
         statement.picks = [_record(pick, answers[pick.name], call_of[pick.name], reused) for pick in picks]
         statement.save(update_fields=["cells", "picks"])
@@ -81,6 +83,7 @@ def keep_picks(run: Run, found: Sequence[AnyArtifact], call_of: Mapping[str, int
         kept.note(run, artifact.number, name, digest, call_of[name])
         for artifact in {one.number: one for one in found if columns}.values()
         for name, digest in pick_digests(artifact, columns, model).items()
+        if name in call_of
     )
 
 

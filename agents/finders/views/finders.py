@@ -24,7 +24,7 @@ from agents.thinker.artifacts import Artifact
 from agents.thinker.asks import Ask, pack
 from agents.thinker.goal import Goal
 from agents.thinker.history import Judgement
-from agents.thinker.judging import conditions_on, judgements_in
+from agents.thinker.judging import conditions_on, conditions_that_fit, judgements_in
 from decisions.askers import Cause
 from decisions.door import decide
 from decisions.errors import DecisionError
@@ -139,7 +139,8 @@ async def _judge(statements: list[Statement], goal: Goal, *, agent: Agent, cause
     route = await route_for(agent.asker, native_for=FinderRun.title, patient=True)
     goal = replace(goal, builtin=route.builtin)
     limits = replace(route.limits, passes=settings.PASSES_PER_CALL) if route.builtin else route.limits
-    pieces = [conditions_on(Artifact(number, statement), goal) for number, statement in enumerate(statements, 1)]
+    artifacts = [Artifact(number, statement) for number, statement in enumerate(statements, 1)]
+    pieces = [conditions_that_fit(one, goal, limits) or conditions_on(one, goal) for one in artifacts]
     judgements: list[Judgement] = []
     for ask in pack(pieces, shared=Ask({"objective": goal.objective}), limits=limits):
         decision = await decide(

@@ -8,8 +8,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from agents.finders.models import RunFile
-from agents.finders.results import answer_of, coverage_of, file_warnings, statement_counts
+from agents.finders.results import answer_of, coverage_of, file_warnings, statement_counts, unjudged_of
 from agents.finders.views.findings import findings_context
+from agents.runs.unjudged import WORDS
 from agents.runs.viewers import viewer_of
 
 STATEMENTS_A_PAGE = 50
@@ -25,6 +26,15 @@ def result(request: HttpRequest, **which: Any) -> HttpResponse:
     files = list(run.files.all())
     context |= {state: [file for file in files if file.state == state] for state in RunFile.State.values}
     context |= {"coverage": coverage_of(run), "counts": statement_counts(run), "warnings": file_warnings(run)}
+    context["unjudged"] = [
+        {
+            "text": one.plain,
+            "why": WORDS[why],
+            "place": one.file.name,
+            "url": f"{viewer.base_url}documents/{one.file.number}/",
+        }
+        for one, why in unjudged_of(run)
+    ]
     return viewer.render(request, "finders/result.html", context)
 
 

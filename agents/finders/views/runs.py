@@ -82,9 +82,8 @@ def new_run(request: SignedInRequest) -> HttpResponse:
 
     if not form.is_valid():
         return refused()
-    chosen = {
-        name: form.cleaned_data[name] for name in ("agent", "finder", "folder", "pdf", "screen", "finish_threshold")
-    }
+    options = ("agent", "finder", "folder", "pdf", "screen", "finish_threshold", "wait_for_rate_limit")
+    chosen = {name: form.cleaned_data[name] for name in options}
     try:
         with transaction.atomic():
             run = starting.start_run(started_by=request.user, **chosen)

@@ -39,6 +39,8 @@ class Command(BaseCommand):
 def _summarise(run: Run, result: dict[str, Any]) -> None:
     for file in run.files.exclude(refusal="", state=RunFile.State.READ):
         say(f"Not read: {file.name}: {file.refusal or 'It was never opened.'}")
+    for one in result["not_judged"]:
+        say(f"Not judged: {one['file']}:{one['line']}: {one['text']}")
     for warning in result["warnings"]:
         say(f"Warning: {warning}")
     coverage, statements = result["coverage"], result["statements"]

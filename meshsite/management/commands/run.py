@@ -11,12 +11,13 @@ from django.template.defaultfilters import pluralize
 from agents.authoring.errors import ThinkerError
 from agents.background.models import WrongStatus
 from agents.runs.models import Run
+from agents.runs.unjudged import WORDS
 from agents.thinker.tools import Refused
 from agents.thinkers import registry
 from agents.thinkers.kind import ThinkerRun
 from agents.thinkers.registry import Loaded
 from agents.thinkers.starting import create_run
-from meshsite.management.running import DEFAULT_AGENT, agent_named, carry_out_here, printable_line, say
+from meshsite.management.running import DEFAULT_AGENT, add_wait_option, agent_named, carry_out_here, printable_line, say
 from meshsite.postgres.database import database_ready
 from meshsite.processes.address import USUAL_URL, served_url
 
@@ -32,6 +33,7 @@ class Command(BaseCommand):
             "--agent", metavar="SLUG", help=f"Whose route and ledger to use (default: {DEFAULT_AGENT})."
         )
         parser.add_argument("--json", action="store_true", help="Print the run as JSON.")
+        add_wait_option(parser)
         parser.add_argument("--resume", type=int, metavar="ID", help="Go on with this run, from where it stopped.")
 
     def handle(self, *, file: Path, input: str | None, agent: str | None, resume: int | None, **options: Any) -> None:
@@ -47,6 +49,8 @@ class Command(BaseCommand):
                         run = create_run(agent=owner, loaded=loaded, text=input or "", first=first)
                     else:
                         run = _reopen(resume or 0, loaded, text=input, agent=agent)
+                    if options["wait_for_rate_limit"]:
+                        Run.objects.filter(pk=run.pk).update(wait_for_rate_limit=True)
                     self._carry_out(run, loaded, as_json=options["json"])
             except Refused as refusal:
                 raise CommandError(f"The thinker could not start on this --input. {refusal}") from None
@@ -82,6 +86,8 @@ class Command(BaseCommand):
         self.stdout.flush()
         for refusal in result["refusals"]:
             say(f"Refused: {refusal['tool']} on {refusal['input']}: {refusal['reason']}")
+        for one in result["not_judged"]:
+            say(f"Not judged: {one['text']} ({WORDS[one['reason']]}.)")
         untried = f", with {result['untried']:,} move{pluralize(result['untried'])} untried" * bool(result["untried"])
         passes = f", {run.passes:,} reader passes" if run.builtin else ""
         say(
