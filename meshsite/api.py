@@ -10,6 +10,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
 
 from agents.configuration import api as configuration
+from agents.configuration import events_api as events
 from agents.conversations import api as conversations
 from agents.finders import api as finders
 from agents.finders.saved import api as folders
@@ -49,7 +50,7 @@ api = Api(
     urls_namespace="api",
 )
 for routes in (
-    *(configuration, ledger, finders, folders, thinkers, conversations),
+    *(configuration, events, ledger, finders, folders, thinkers, conversations),
     *(named, outcomes, examples, measuring, review, lessons),
 ):
     api.add_router("", routes.router)

@@ -10,11 +10,12 @@ from typing import Any
 import axes.signals  # noqa: F401  Its receivers must run first, since they decide on a lockout.
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.auth.signals import user_logged_in, user_logged_out, user_login_failed
+from django.db.models.lookups import Exact
 from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils import timezone
 
-from agents.models.events import FAILED_TO_SIGN_IN, SIGNED_IN, SIGNED_OUT, VISITOR, Event
+from agents.models.events import AGENT_OR_NONE, FAILED_TO_SIGN_IN, NO_AGENT, SIGNED_IN, SIGNED_OUT, VISITOR, Event
 
 # By the name of the route that signs a person in.
 WAYS = {"sign-in": "With a password", "welcome": "With a one-time link"}
@@ -39,6 +40,7 @@ def log_failure(credentials: dict[str, Any], request: HttpRequest | None = None,
     """Names the account if there is one. Any other name is left out: it may be a password, or anybody's text."""
     account = User.objects.filter(username=credentials.get("username")).first()
     earlier = Event.objects.filter(
+        Exact(AGENT_OR_NONE, NO_AGENT),
         username=account.username if account else VISITOR,
         action=FAILED_TO_SIGN_IN,
         created_at__gt=timezone.now() - timedelta(hours=1),

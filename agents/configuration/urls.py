@@ -20,4 +20,5 @@ urlpatterns = [
     path("settings/tokens/<int:id>/revoke/", account.revoke, name="settings-token-revoke"),
     path("settings/password/", account.password, name="settings-password"),
     path("settings/events/", events.event_log, name="settings-events"),
+    path("settings/events/export.<slug:extension>", events.export, name="settings-events-export"),
 ]

@@ -5,18 +5,16 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
-from ninja.errors import ValidationError
 
 from agents.access import agent_for
 from agents.ledger import bodies
-from agents.ledger.listing import PAGE_SIZE, Position, Selection, page_of
+from agents.ledger.listing import Selection, page_of
 from agents.ledger.names import named_answers, named_verdict, names_of, version_of, versions_by_id
 from agents.named.models import Version
 from agents.web.api import TokenRequest
+from agents.web.paging import MAX_PAGE_SIZE, PAGE_SIZE, position_at
 from decisions.errors import ErrorKind
 from decisions.models import Call, Outcome
-
-MAX_PAGE_SIZE = 500
 
 router = Router(tags=["Ledger"])
 
@@ -98,7 +96,7 @@ def list_calls(request: TokenRequest, slug: str, filters: Query[CallFilters]) ->
     agent = agent_for(request.user, slug)
     chosen = filters.model_dump(include={"purpose", "outcome", "model", "since", "until", "reference"})
     selection = Selection([agent.pk], search=filters.request_id, **chosen)
-    page = page_of(selection, older_than=_position(filters.cursor), size=filters.limit)
+    page = page_of(selection, older_than=position_at(filters.cursor), size=filters.limit)
     columns = CallSummary.model_fields.keys() - {"version", "reference"}
     calls = Call.objects.filter(pk__in=page.ids).order_by("-created_at", "-pk").values(*columns, "version_id")
     versions = versions_by_id(call["version_id"] for call in calls)
@@ -136,10 +134,3 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
 def _summary(columns: dict[str, Any], version: Version | None, reference: str | None) -> dict[str, Any]:
     number = version.number if version else None
     return columns | {"error_kind": columns["error_kind"] or None, "version": number, "reference": reference or None}
-
-
-def _position(cursor: str) -> Position | None:
-    try:
-        return Position.parse(cursor) if cursor else None
-    except ValueError as error:
-        raise ValidationError([{"type": "value_error", "loc": ["query", "cursor"], "msg": str(error)}]) from None

@@ -12,10 +12,11 @@ from django.http import StreamingHttpResponse
 
 from agents.access import SignedInRequest
 from agents.ledger.bodies import read_references
-from agents.ledger.listing import Position, Selection, between
+from agents.ledger.listing import Selection
 from agents.ledger.names import is_by_position, named_verdict, read_names, versions_by_id
 from agents.models import Agent
 from agents.web import downloads
+from agents.web.paging import Position, between
 from decisions.database import in_db_thread
 from decisions.models import Call, Verdict
 from decisions.names import Names
@@ -54,7 +55,7 @@ FORMATS = {"csv": as_csv, "jsonl": as_json_lines}
 def _in_words(selection: Selection) -> str:
     """Describes an export for the event log. Of the filters it gives only the days, since the rest are typed."""
     filtered = selection.purpose or selection.outcome or selection.model or not selection.by_kind_alone
-    return f"{'Filtered' if filtered else 'All'} calls{downloads.period_in_words(selection.since, selection.until)}"
+    return f"{'Filtered' if filtered else 'All'} calls{selection.days_in_words}"
 
 
 async def _batches(calls: QuerySet[Call], by: User) -> AsyncIterator[list[Record]]:

@@ -10,8 +10,9 @@ A search, a cause and an outcome that is finer than the stored one are no part o
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple, Self
+from datetime import date
+from functools import partial
+from typing import NamedTuple
 
 from django.db import connection
 from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
@@ -19,13 +20,11 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
+from agents.web.paging import PAGE_SIZE, Page, Period, Position, between, find_page
 from decisions.askers import Cause
 from decisions.errors import ErrorKind
 from decisions.models import Call, CallBody, Outcome, Verdict
 
-PAGE_SIZE = 50
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
 # What the list can say of a call beyond its stored outcome. The first three come from its leading verdict.
 ACCEPTED, BELOW_THRESHOLD, NOT_ACCEPTED, INTERRUPTED = "accepted", "below threshold", "not accepted", "interrupted"
 FINER_OUTCOMES = (ACCEPTED, BELOW_THRESHOLD, NOT_ACCEPTED, INTERRUPTED)
@@ -68,23 +67,6 @@ class CallKind(NamedTuple):
     served_model: str
 
 
-class Position(NamedTuple):
-    """Where a call stands in the ledger's order."""
-
-    created_at: datetime
-    id: int
-
-    @property
-    def cursor(self) -> str:
-        return f"{(self.created_at - EPOCH) // MICROSECOND}-{self.id}"
-
-    @classmethod
-    def parse(cls, cursor: str) -> Self:
-        if not (parts := re.fullmatch(r"([0-9]{1,17})-([0-9]{1,18})", cursor)):
-            raise ValueError("This is not a cursor that the ledger gave out.")
-        return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]))
-
-
 def kinds_of(agent_ids: Iterable[int]) -> list[CallKind]:
     """Returns each kind of call that these agents have made, skipping through the index from one to the next."""
     with connection.cursor() as cursor:
@@ -93,8 +75,8 @@ def kinds_of(agent_ids: Iterable[int]) -> list[CallKind]:
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Filters on calls. A blank one selects all. Both days count, in UTC. `known_kinds` saves a `kinds_of` query."""
+class Selection(Period):
+    """Filters on calls. A blank one selects all. `known_kinds` saves a `kinds_of` query."""
 
     agent_ids: Sequence[int]
     purpose: str = ""
@@ -106,14 +88,6 @@ class Selection:
     reference: str = ""
     cause: Cause | None = None
     known_kinds: Sequence[CallKind] | None = None
-
-    @property
-    def start(self) -> datetime:
-        return datetime.combine(self.since or date.min, time.min, UTC)
-
-    @property
-    def end(self) -> datetime:
-        return datetime.combine(self.until or date.max, time.max, UTC)
 
     @property
     def by_kind_alone(self) -> bool:
@@ -167,42 +141,15 @@ def _with_outcome(outcome: str) -> Q:
     return Q(Exact(Coalesce(Subquery(on_first[:1]), Subquery(verdicts[:1])), outcome), outcome=Outcome.ANSWERED)
 
 
-@dataclass(frozen=True)
-class LedgerPage:
-    """The ids of one page of calls, and the positions from which its neighbours go on, where it has any."""
-
-    ids: list[int]
-    older: Position | None
-    newer: Position | None
-
-
 def page_of(
     selection: Selection,
     *,
     older_than: Position | None = None,
     newer_than: Position | None = None,
     size: int = PAGE_SIZE,
-) -> LedgerPage:
-    start, end = Position(selection.start, 0), Position(selection.end, 2**63 - 1)
-    low, high = max(start, newer_than or start), min(end, older_than or end)
+) -> Page:
     find = _first_of_kinds if selection.by_kind_alone else _searched
-    found = find(selection, low, high, size + 1, newest_first=not newer_than)
-    positions, more = sorted(found[:size], reverse=True), len(found) > size
-    has_older, has_newer = (True, more) if newer_than else (more, bool(older_than))
-    return LedgerPage(
-        ids=[position.id for position in positions],
-        older=positions[-1] if positions and has_older else None,
-        newer=positions[0] if positions and has_newer else None,
-    )
-
-
-def between(calls: QuerySet[Call], low: Position | None, high: Position | None) -> QuerySet[Call]:
-    """Narrows a query to the calls that stand strictly between two positions."""
-    if low:
-        calls = calls.filter(created_at__gte=low.created_at).exclude(created_at=low.created_at, pk__lte=low.id)
-    if high:
-        calls = calls.filter(created_at__lte=high.created_at).exclude(created_at=high.created_at, pk__gte=high.id)
-    return calls
+    return find_page(partial(find, selection), selection, older_than, newer_than, size)
 
 
 def _first_of_kinds(

@@ -7,7 +7,6 @@ Large files are streamed, and in a CSV file people's text stays text when a spre
 import csv
 import io
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
-from datetime import date
 from decimal import Decimal
 
 from django.db import transaction
@@ -95,11 +94,6 @@ def log_download(request: HttpRequest | None, what: str, agents: Iterable[Agent]
     concerned: list[Agent | None] = [*agents] or [None]
     for agent in concerned:
         Event.log(request.user if request else None, DOWNLOADED, detail, agent=agent)
-
-
-def period_in_words(since: date | None, until: date | None) -> str:
-    """Returns words such as " from 2026-03-01 to 2026-03-31", to follow what a file holds."""
-    return (f" from {since}" if since else "") + (f" to {until}" if until else "")
 
 
 def _saved_as(filename: str) -> dict[str, str | None]:

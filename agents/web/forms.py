@@ -1,4 +1,4 @@
-"""What forms share: the base of every form that edits something stored, and a choice of agent."""
+"""What forms share: the base of every form that edits something stored, and the filters of lists."""
 
 import hashlib
 import json
@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from agents.models import Agent
+from agents.web.paging import Position
 
 SNAPSHOT = "snapshot"
 LONGEST_QUOTED = 600
@@ -28,6 +29,24 @@ class AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
 
     def label_from_instance(self, obj: Agent) -> str:
         return f"{obj.name} ({obj.slug})"
+
+
+class CursorField(forms.CharField):
+    def clean(self, value: Any) -> Position | None:
+        try:
+            return Position.parse(value) if value else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class PeriodForm(forms.Form):
+    since = forms.DateField(label="From (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", "This day is before the first.")
 
 
 class EditForm(forms.BaseForm):

@@ -81,6 +81,7 @@ TABLE = {
         POST /sign-out/; GET /; GET /model-status/; GET /runs/; GET /settings/; GET /settings/events/; GET /api/docs
         GET /api/openapi.json; GET /settings/tokens/; POST /settings/tokens/; POST /settings/tokens/{token}/revoke/
         GET /settings/password/; POST /settings/password/; GET /api/agents
+        GET /settings/events/export.csv; GET /api/events
         GET /conversations/; GET /conversations/memories/; GET /conversations/commitments/; GET /conversations/dreams/
     """,
     "any role": """

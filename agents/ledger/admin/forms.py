@@ -11,22 +11,15 @@ from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.ledger.listing import FINER_OUTCOMES, Position, Selection, kinds_of
+from agents.ledger.listing import FINER_OUTCOMES, Selection, kinds_of
 from agents.models import Agent
+from agents.web.forms import CursorField, PeriodForm
 from decisions.askers import Cause
 from decisions.models import Outcome
 
 PERIODS = (7, 30, 90)
 USUAL_DAYS = 30
 MOST_DAYS = 366
-
-
-class CursorField(forms.CharField):
-    def clean(self, value: Any) -> Position | None:
-        try:
-            return Position.parse(value) if value else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
 
 
 class CauseField(forms.CharField):
@@ -38,7 +31,7 @@ class CauseField(forms.CharField):
         return Cause(parts[1], int(parts[2]))
 
 
-class SelectionForm(forms.Form):
+class SelectionForm(PeriodForm):
     """The filters that the list of calls and the usage page share."""
 
     agent = forms.ChoiceField(required=False, error_messages={"invalid_choice": "You have no role on such an agent."})
@@ -47,10 +40,10 @@ class SelectionForm(forms.Form):
         required=False, choices=[("", "All"), *((value, value) for value in (*Outcome.values, *FINER_OUTCOMES))]
     )
     model = forms.CharField(required=False, widget=forms.Select)
-    since = forms.DateField(label="From (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
-    until = forms.DateField(label="To (UTC)", required=False, widget=forms.DateInput({"type": "date"}))
     q = forms.CharField(label="Reference, request id or call", required=False, widget=forms.SearchInput)
     cause = CauseField(required=False, widget=forms.HiddenInput)
+
+    field_order = ["agent", "purpose", "outcome", "model"]
 
     def __init__(self, query: QueryDict, agents: Iterable[Agent]) -> None:
         super().__init__(query)
@@ -65,11 +58,6 @@ class SelectionForm(forms.Form):
         """Sets a drop-down's choices. A value that no call has is no error: it selects nothing."""
         offered = sorted((values | {self.data.get(name, "")}) - {""})
         self.fields[name].widget.choices = [("", "All"), *((value, value) for value in offered)]
-
-    def clean(self) -> None:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", "This day is before the first.")
 
     def selection(self) -> Selection:
         given = self.cleaned_data

@@ -125,7 +125,7 @@ def test_an_invited_member_is_led_to_their_conversations_and_shown_nothing_else(
     assert "ask_only" not in ivy.get("/settings/", follow=True).text
 
     Event.log(User.objects.get(username="ivy"), "invited someone", "as an administrator, once")
-    assert [event.action for event in ivy.get("/settings/events/").context["page"]] == ["signed in", "set a password"]
+    assert [event.action for event in ivy.get("/settings/events/").context["events"]] == ["signed in", "set a password"]
     api = ApiClient(User.objects.get(username="ivy"))
     assert (api.get("/api/agents").json(), api.get("/api/settings/decision").status_code) == ([], 403)
 
