@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from decisions.models import BuiltinServer, DecisionSettings
 from tests.support.browser import sign_in
 from tests.support.provider import MODEL
+from tests.support.text_providers import Ollama
 
 
 def test_an_administrator_previews_saves_and_tests_a_source(page, administrator, provider):
@@ -50,3 +51,23 @@ def test_the_api_docs_draw_from_this_installation_alone(page, site, outsider):
     page.get_by_text("Change Decision Settings").click()
     expect(page.get_by_text("body_retention_days").first).to_be_visible()
     assert all(url.startswith((site.url, "data:")) for url in fetched)
+
+
+def test_an_operator_tests_a_text_model_and_follows_the_advice(page, operator, provider):
+    server = Ollama(provider)
+    sign_in(page, operator)
+    page.goto("/settings/agents/assistant/")
+    test, result = page.get_by_role("button", name="Test", exact=True), page.locator("#test-result")
+    expect(test).to_be_disabled()
+    page.get_by_label("Provider URL").fill(server.url)
+    page.get_by_label("Primary model").fill("plain")
+    page.get_by_role("button", name="Save", exact=True).click()
+    test.click()
+    expect(result).to_contain_text("does not support tools")
+    expect(result).to_contain_text("untick “Offer tools”")
+
+    page.get_by_label("Offer tools").uncheck()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save", exact=True).click()
+    test.click()
+    expect(result).to_contain_text("Nothing failed.")
