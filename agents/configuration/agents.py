@@ -95,6 +95,12 @@ class AgentForm(ChangeForm):
             raise ValidationError("A slug cannot be changed, since clients and links rely on it.")
         return slug
 
+    def clean_provider_tools(self) -> bool:
+        # A page from an earlier release has neither field, which must not read as an unticked box.
+        return bool(
+            self.cleaned_data["provider_tools"] if "provider_type" in self.data else self.instance.provider_tools
+        )
+
     def clean_daily_spend_cap(self) -> Any:
         field, cap = self.fields["daily_spend_cap"], self.cleaned_data["daily_spend_cap"]
         if field.disabled and "daily_spend_cap" in self.data and field.to_python(self.data["daily_spend_cap"]) != cap:

@@ -141,3 +141,11 @@ def test_an_agent_with_no_model_or_an_unreadable_key_is_told_so(run_test, operat
 def test_an_unknown_type_or_effort_is_refused_by_name(operator, field):
     refusal = ApiClient(operator).patch(API, {field: "other kind"})
     assert (refusal.status_code, refusal.json()["detail"][0]["loc"][-1]) == (422, field)
+
+
+def test_a_page_from_before_these_settings_leaves_them_as_they_are(operator):
+    Agent.objects.update(provider_type="gemini", reasoning_effort="low")
+    older_form = {"slug": "assistant", "name": "Renamed", "capture": "off", "model_selection": "off"}
+    signed_in(operator).post("/settings/agents/assistant/", older_form)
+    saved = Agent.objects.values_list("provider_type", "reasoning_effort", "provider_tools").get(name="Renamed")
+    assert saved == ("gemini", "low", True)
