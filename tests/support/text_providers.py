@@ -8,6 +8,7 @@ use OpenAI's for this route. The SDKs are imported late, because every test proc
 import json
 import math
 import re
+import threading
 
 from tests.support.provider import Response
 
@@ -15,6 +16,8 @@ ANSWER = "The door is green."
 ARGUMENTS = '{"query": "door"}'
 THOUGHT = "I had better look that up."
 SIGNATURE = "c2lnbmVkIGJ5IHRoZSBtb2RlbA=="
+# Two threads that begin to import an SDK at once find it half imported.
+ONE_AT_A_TIME = threading.Lock()
 
 
 class Refused(Exception):
@@ -61,6 +64,7 @@ class Chat:
     call_id = "call_Ab12Cd34Ef56"
 
     def __init__(self, provider):
+        self.reply_type()  # The import is slow, and must not count against a call's deadline.
         self.provider, self.url = provider, provider.url + self.base
         provider.routes[f"{self.base}/models"] = lambda request: Response({}, 404)
         provider.routes[f"{self.base}/chat/completions"] = self.serving(self.complete)
@@ -69,7 +73,8 @@ class Chat:
     def serving(answer):
         def route(request):
             try:
-                return Response(answer(request.json))
+                with ONE_AT_A_TIME:
+                    return Response(answer(request.json))
             except Refused as refusal:
                 return refusal.response
 
