@@ -1,16 +1,16 @@
 """Estimates how many tokens a text takes in the built-in model, without loading the model's tokenizer.
 
-A word in `whole_words.txt` counts as one token, and any other character as three quarters of a token or more. No word
+A word in `WHOLE_WORDS` counts as one token, and any other character as three quarters of a token or more. No word
 really takes more tokens than its characters and the space before it, so no text takes over four thirds of its estimate.
 """
 
 import re
 from bisect import bisect_right
-from importlib.resources import files
 from math import ceil
 from unicodedata import normalize
 
-_WHOLE_WORDS = frozenset(files(__package__).joinpath("whole_words.txt").read_text("ascii").partition("\n")[2].split())
+from decisions.tokens import WHOLE_WORDS
+
 _CLOSING_MARKS = '.,;:!?)"”'
 _WORD = re.compile(r"\S+")
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9]+")
@@ -24,7 +24,7 @@ def estimate_tokens(text: str) -> int:
 
 def is_whole_word(word: str) -> bool:
     """Whether the tokenizer knows the word whole, as it does most common English words."""
-    return word in _WHOLE_WORDS
+    return word in WHOLE_WORDS
 
 
 def clip(text: str, tokens: int) -> str:
@@ -43,7 +43,7 @@ def _fitting_length(word: str, tokens: float) -> int:
 
 
 def _cost(word: str) -> float:
-    if word in _WHOLE_WORDS:
+    if word in WHOLE_WORDS:
         return 1
     # The tokenizer normalises first, which can turn one character into several words.
     return _word_cost(word) if word.isascii() else sum(map(_word_cost, normalize("NFKC", word).split()))
@@ -51,7 +51,7 @@ def _cost(word: str) -> float:
 
 def _word_cost(word: str) -> float:
     bare = word.rstrip(_CLOSING_MARKS)
-    if bare in _WHOLE_WORDS:
+    if bare in WHOLE_WORDS:
         return 1 + len(word) - len(bare)
     if word.isascii() and word.isalnum():
         return _LEAST_COST * (len(word) + 1) if len(word) > 2 else len(word) + 1

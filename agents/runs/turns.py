@@ -29,7 +29,7 @@ from decisions.askers import Asker
 from decisions.attempt import encode_for
 from decisions.database import in_db_thread
 from decisions.door import Decision, decide
-from decisions.errors import CallFailed, DecisionError, ModelLoading
+from decisions.errors import CallFailed, DecisionError, ModelLoading, Reason
 from decisions.features import builtin_model
 from decisions.ledger import recorded_answers
 from decisions.limits import Limits
@@ -114,8 +114,15 @@ class TurnTaker:
         while ask := await asyncio.to_thread(self._next_unanswered, turn, asks, route):
             if not turn.shown:
                 await in_db_thread(self._commit_asked)(turn, route)
-            decision = await self._decide(asker, route, ask, refusable={*questions_about(ask), *turn.follow_ups})
-            await in_db_thread(self._commit_answers)(turn, ask, decision)
+            try:
+                decision = await self._decide(asker, route, ask, refusable={*questions_about(ask), *turn.follow_ups})
+            except CallFailed as failure:
+                # Tokens are only estimated, so an artifact that nearly fills the context may yet prove too long.
+                if not (failure.reason is Reason.CONTEXT and self._thinker.give_up_as_too_long(ask, limits)):
+                    raise
+                turn.record["planned_calls"] -= 1
+            else:
+                await in_db_thread(self._commit_answers)(turn, ask, decision)
         if not turn.shown:
             await in_db_thread(self._commit_asked)(turn, route)
         outcome = await asyncio.to_thread(self._thinker.act, turn.plan, turn.answers)

@@ -22,6 +22,7 @@ from agents.thinker.judging import (
     first_condition_on,
     judgements_in,
     next_condition_on,
+    questions_about,
     refused_in,
 )
 from agents.thinker.offers import Candidates, Offer, Tools
@@ -173,6 +174,17 @@ class DecisionThinker:
                 yield ask
             else:
                 self.history.unjudged[artifact.id] = Unjudged.TOO_LONG
+
+    def give_up_as_too_long(self, ask: Ask, limits: Limits) -> bool:
+        """
+        Leaves the artifact of an ask that was too long for the model unjudged, and says whether it did. It does so only
+        if that one artifact took most of the context. Otherwise the context must be smaller than the limits say.
+        """
+        alone = len(ask.judges) == 1 and len(questions_about(ask)) == len(ask.questions)
+        if not alone or ask.state_tokens + max(ask.question_tokens) < limits.room_tokens / 2:
+            return False
+        self.history.unjudged[ask.judges[0]] = Unjudged.TOO_LONG
+        return True
 
     @property
     def still_to_judge(self) -> list[AnyArtifact]:

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from agents.documents import clip, estimate_tokens, looks_english
 
-WHOLE_WORDS = files("agents.documents").joinpath("whole_words.txt").read_text().partition("\n")[2].split()
+WHOLE_WORDS = files("decisions").joinpath("whole_words.txt").read_text().partition("\n")[2].split()
 
 
 @pytest.fixture(scope="module")

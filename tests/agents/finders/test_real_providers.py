@@ -75,6 +75,17 @@ def test_long_names_many_refusals_and_a_long_statement_do_not_stop_a_run_at_512(
     assert "context was too small for 1 statement" in result["warnings"][0]
 
 
+def test_a_statement_that_proves_longer_than_it_was_estimated_is_listed_too(agent, provider, servers, tmp_path):
+    servers.llama_cpp()
+    provider.judge = reads_on
+    provider.become_the_source(self_hosted_context_tokens=512)
+    files = {"a.txt": f"It goes up for {'xqzjvk ' * 50}members.".encode(), "b.txt": RISES.encode()}
+    finder = Finder(objective=f"Find {'3; ' * 40}fees.", conditions=[f"Is `statement` about {'3; ' * 40}fees?"])
+    run = carried_out(create_run(agent=agent, finder=finder, folder=local_folder(write(tmp_path, files))))
+    assert (run.status, answer_of(run), Call.objects.filter(error_kind="too_large").count()) == ("finished", [RISES], 1)
+    assert [(one["file"], one["reason"]) for one in run_object(run)["not_judged"]] == [("a.txt", "too_long")]
+
+
 def refusing(words):
     def judge(name, question, state):
         refuses = words in state.get("statements", {}).get(name.partition("_")[0], "")
