@@ -33,7 +33,7 @@ SETTINGS: Pages = [
     ("Event log", "settings-events", Need.READ),
 ]
 # The pages that belong to a link although their addresses do not begin with its own.
-ALSO_UNDER = {"Decisions": ["/agents/"]}
+ALSO_UNDER = {"Decisions": ["/agents/"], "Ledger": ["/admin/"]}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from agents.ledger import bodies
 from agents.ledger.listing import Selection, page_of
 from agents.ledger.names import named_answers, named_verdict, names_of, version_of, versions_by_id
 from agents.named.models import Version
+from agents.sealing.status import CallCheck, check_call
 from agents.web.api import TokenRequest
 from agents.web.paging import MAX_PAGE_SIZE, PAGE_SIZE, position_at
 from decisions.errors import ErrorKind
@@ -79,6 +80,13 @@ class RecordedVerdict(Schema):
     followed: str
 
 
+class CallSeal(Schema):
+    number: int | None = Field(description="Of the seal that lists the call. Null until it is sealed.")
+    sealed_at: datetime | None
+    backlog: bool = Field(description="Whether the call is from before sealing began.")
+    problems: list[str] = Field(description="Empty if the call, its bodies, verdicts and labels fit their seals.")
+
+
 class CallDetail(CallSummary):
     error: str
     answers: list[RecordedAnswer]
@@ -89,6 +97,7 @@ class CallDetail(CallSummary):
     request_sha256: str
     response_sha256: str
     pruned_at: datetime | None
+    seal: CallSeal
 
 
 @router.get("/agents/{slug}/decision-calls", response=CallPage, summary="List calls, newest first")
@@ -128,7 +137,17 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
         "explanation": bodies.explanation_of(call, body) or None,
         "request_body": sent.text,
         "response_body": received.text,
+        "seal": _seal(check_call(call)),
     }
+
+
+def _seal(check: CallCheck) -> CallSeal:
+    return CallSeal(
+        number=check.seal.number if check.seal else None,
+        sealed_at=check.seal.moment if check.seal else None,
+        backlog=check.is_backlog,
+        problems=[str(problem) for problem in check.problems],
+    )
 
 
 def _summary(columns: dict[str, Any], version: Version | None, reference: str | None) -> dict[str, Any]:

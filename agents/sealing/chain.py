@@ -7,7 +7,7 @@ forged rows for a worker to sign. These two facts are what shows that.
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,11 @@ from django.db import connection
 
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.keys import fingerprint, held_keys, replace_file, signed_by
-from agents.sealing.models import WITH_ROWS, Seal, SealKind, keyed_digest
+from agents.sealing.models import FORMAT, WITH_ROWS, Seal, SealKind, keyed_digest
 
 MARK_DIGITS = 16
-BREAKS: dict[str, str] = {
-    SealKind.RESTORE: "the ledger was restored from a backup",
-    SealKind.RESTART: "sealing was restarted",
-}
+# At these, an operator accepted the chain as it stood.
+BREAKS = (SealKind.RESTORE, SealKind.RESTART)
 
 
 class Problem(NamedTuple):
@@ -60,10 +58,11 @@ def when(time: str) -> str:
 class KeyHistory:
     """The key seals, which say which key signs which seals. There are few, and they form a chain of their own."""
 
-    def __init__(self) -> None:
+    def __init__(self, held: Collection[str] | None = None) -> None:
+        # The keys are read before the seals, since a rotation deletes the old key after it commits.
+        self._held = held_keys() if held is None else held
         self.seals = list(Seal.objects.exclude(kind__in=WITH_ROWS).order_by("number"))
         self._numbers = [seal.number for seal in self.seals]
-        self._held = held_keys()
 
     def key_for(self, number: int) -> str | None:
         """Returns the public key that must have signed the seal with this number."""
@@ -71,7 +70,9 @@ class KeyHistory:
         return self.seals[position - 1].key if position else None
 
     def is_sound(self, seal: Seal) -> bool:
-        return seal.key == self.key_for(seal.number) and seal.checkpoint.is_signed
+        """Whether the seal is as the ledger's key signed it, in a format that this version knows."""
+        in_form = seal.format == FORMAT and bool(seal.handover) == (seal.kind == SealKind.ROTATION)
+        return in_form and seal.key == self.key_for(seal.number) and seal.checkpoint.is_signed
 
     @property
     def is_anchored(self) -> bool:
@@ -89,8 +90,6 @@ class KeyHistory:
                 yield Problem(str(seal), "starts a key, but is not signed or does not follow the key seal before it.")
             elif earlier and seal.kind not in BREAKS and not _continues(earlier, seal):
                 yield Problem(str(seal), "starts a key that the key before it did not hand over to.")
-            elif seal.handover and seal.kind != SealKind.ROTATION:
-                yield Problem(str(seal), "was changed.")
         if self.seals and self._held and not self.is_anchored:
             yield Problem(
                 "the ledger",
@@ -102,7 +101,7 @@ class KeyHistory:
         """Yields what is no fault, but limits what the chain proves."""
         for earlier, seal in self._pairs():
             if seal.kind in BREAKS:
-                note = f"At {seal}, on {when(seal.time)}, {BREAKS[seal.kind]}."
+                note = f"At {seal}, on {when(seal.time)}, {seal.what_happened}."
                 if earlier and earlier.key != seal.key:
                     note += (
                         f" Key {short_name(seal.key)} took over without key {short_name(earlier.key)}, so only a "

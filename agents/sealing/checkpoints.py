@@ -21,7 +21,7 @@ class Checkpoint:
 
     @classmethod
     def parse(cls, line: str) -> "Checkpoint | None":
-        found = LINE.fullmatch(line.strip())
+        found = LINE.fullmatch(" ".join(line.split()))
         return cls(int(found[1]), *found.groups()[1:]) if found else None
 
     def __str__(self) -> str:

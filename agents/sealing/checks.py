@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from agents.sealing import removals
 from agents.sealing.chain import Problem
 from agents.sealing.models import Name, Seal
-from agents.sealing.rows import CALL, KINDS, PARTS_OF_A_CALL, REFERENCE, Kind, fetch, read_rows
+from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REFERENCE, Kind, fetch, read_rows
 from decisions.models.unsealed import ERASURE, PRUNING, Lane, Unsealed
 
 PART_CHANGED = {
@@ -112,7 +112,3 @@ def never_sealed(kind: Kind, first: int, last: int) -> Iterator[Problem]:
     for id in ids:
         words = PART_ADDED.get(kind.name, "is not sealed and is not waiting to be: it got around sealing.")
         yield Problem(subject_of(Name(kind.name, id)), words)
-
-
-def never_sealed_row(name: Name) -> Iterator[Problem]:
-    return never_sealed(KINDS[name.kind], name.id, name.id)

@@ -3,14 +3,17 @@
 import hashlib
 import hmac
 import json
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from django.db import models
 
+from agents.sealing import keys
 from agents.sealing.checkpoints import Checkpoint
 
 FORMAT = 1
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 
 class Name(NamedTuple):
@@ -34,6 +37,12 @@ class SealKind(models.TextChoices):
 
 # Seals of any other kind are key seals: they list nothing, and say which key signs from there on.
 WITH_ROWS = (SealKind.ROWS, SealKind.BACKLOG)
+WHAT_HAPPENED: dict[str, str] = {
+    SealKind.START: "sealing began",
+    SealKind.ROTATION: "the key was rotated",
+    SealKind.RESTORE: "the ledger was restored from a backup",
+    SealKind.RESTART: "sealing was restarted",
+}
 
 
 class Seal(models.Model):
@@ -72,6 +81,22 @@ class Seal(models.Model):
     @property
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(self.number, self.time, self.digest, self.key, self.signature)
+
+    @property
+    def moment(self) -> datetime | None:
+        """Its time, or None if that was garbled."""
+        try:
+            return datetime.strptime(self.time, TIME_FORMAT).replace(tzinfo=UTC)
+        except ValueError:
+            return None
+
+    @property
+    def fingerprint(self) -> str:
+        return keys.fingerprint(self.key)
+
+    @property
+    def what_happened(self) -> str:
+        return WHAT_HAPPENED.get(self.kind, "")
 
     @cached_property
     def listed(self) -> dict[Name, str]:

@@ -19,7 +19,6 @@ from agents.sealing.models import Name
 from decisions.models.unsealed import ERASURE, PRUNING
 
 CALL, REFERENCE, VERDICT, LABEL, EVENT = "call", "reference", "verdict", "label", "event"
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 
 class Column(NamedTuple):

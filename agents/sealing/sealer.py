@@ -12,11 +12,12 @@ from django.utils import timezone
 from agents.models import Event
 from agents.sealing import chain, keys, removals
 from agents.sealing.keys import SigningKey
-from agents.sealing.models import WITH_ROWS, Name, Obstacle, Seal, SealKind
-from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REMOVED_AT, TIME_FORMAT, Row, exact_floats, fetch, read_rows
+from agents.sealing.models import TIME_FORMAT, WITH_ROWS, Name, Obstacle, Seal, SealKind
+from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REMOVED_AT, Row, exact_floats, fetch, read_rows
 from decisions.models.unsealed import Lane, Unsealed
 
 BATCH = 1000
+LANES = (Lane.NEW, Lane.BACKLOG)
 LOCK = int.from_bytes(b"the seal")
 TAKE = """
     DELETE FROM decisions_unsealed
@@ -37,36 +38,34 @@ class CannotSeal(Exception):
     """This machine must not add to the chain as it stands. The message says why, and what to do."""
 
 
-def rows_wait() -> bool:
-    return Unsealed.objects.filter(lane__lt=Lane.REFUSED).exists()
+def lanes_with_rows() -> list[Lane]:
+    # Asking for the first makes PostgreSQL use the index, where `exists` may read all the rows of the other lane.
+    return [lane for lane in LANES if Unsealed.objects.filter(lane=lane).order_by("kind", "row_id").first()]
 
 
-def seal_all() -> Seal:
+def seal_all(lanes: Sequence[Lane] = LANES) -> Seal:
     """Seals every row that waits now, and returns the newest seal. Under traffic, later rows may still wait."""
-    for lane in (Lane.NEW, Lane.BACKLOG):
-        while seal_batch([lane]) == BATCH:
+    for lane in lanes:
+        while seal_batch(lane) == BATCH:
             pass
     newest = chain.newest_seal()
     assert newest
     return newest
 
 
-def seal_batch(lanes: Sequence[Lane] = (Lane.NEW, Lane.BACKLOG), *, wait: bool = True) -> int:
+def seal_batch(lane: Lane, *, wait: bool = True) -> int:
     """
-    Seals one batch from the first of the lanes that has rows, in one transaction. Returns how many it took from the
-    queue: none if another process is sealing and `wait` is false.
+    Seals one batch of a lane's rows, in one transaction. Returns how many it took from the queue: none if another
+    process is sealing and `wait` is false.
     """
     with _turn(wait=wait) as ours:
         if not ours:
             return 0
         newest, key = _newest_and_its_key()
-        for lane in lanes:
-            taken = [Unsealed(kind=k, row_id=id, proof=proof) for k, id, proof in fetch(TAKE, lane, BATCH)]
-            if rows := _rows_to_seal(taken):
-                _append(SealKind.BACKLOG if lane == Lane.BACKLOG else SealKind.ROWS, newest, key, rows)
-            if taken:
-                return len(taken)
-    return 0
+        taken = [Unsealed(kind=kind, row_id=id, proof=proof) for kind, id, proof in fetch(TAKE, lane, BATCH)]
+        if rows := _rows_to_seal(taken):
+            _append(SealKind.BACKLOG if lane == Lane.BACKLOG else SealKind.ROWS, newest, key, rows)
+    return len(taken)
 
 
 def rotate_key() -> Seal:
@@ -108,6 +107,8 @@ def restart(kind: SealKind) -> Seal | None:
         Obstacle.objects.all().delete()
         action = "restored the ledger" if kind == SealKind.RESTORE else "restarted sealing"
         Event.log(None, action, " ".join([f"At {seal}.", *facts]))
+    # At once, since the secret key that has just vouched for the waiting removals may soon be swapped for the old one.
+    seal_all([Lane.NEW])
     return seal
 
 
@@ -143,11 +144,13 @@ def _rows_to_seal(taken: list[Unsealed]) -> list[Row]:
     names -= _sealed(names)
     names |= {Name(part, name.id) for name in names if name.kind == CALL for part in PARTS_OF_A_CALL}
     # The removal of a call that is not yet sealed needs no proof, and will be sealed with that call.
-    claims = {Name(item.kind, item.row_id): item for item in taken if item.kind in REMOVED_AT}
-    calls, done = _sealed({Name(CALL, name.id) for name in claims}), _sealed(set(claims))
-    due = [item for name, item in claims.items() if Name(CALL, name.id) in calls and name not in done]
+    claims = [item for item in taken if item.kind in REMOVED_AT]
+    calls = _sealed({Name(CALL, item.row_id) for item in claims})
+    due = [item for item in claims if Name(CALL, item.row_id) in calls]
     names |= {Name(item.kind, item.row_id) for item in removals.admit(due)}
-    return list(read_rows(names, only_closed=True))
+    rows = list(read_rows(names, only_closed=True))
+    done = _sealed({row.name for row in rows if row.name.kind in PARTS_OF_A_CALL})
+    return [row for row in rows if row.name not in done]
 
 
 def _sealed(names: set[Name]) -> set[Name]:

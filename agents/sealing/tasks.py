@@ -27,12 +27,13 @@ async def seal(timestamp: int) -> None:
 
 
 def seal_a_batch() -> int:
-    """Seals some rows, unless another worker is at it. If this machine must not, it says why on the ledger's pages."""
-    if not sealer.rows_wait():
-        return 0
+    """
+    Seals a batch from each lane, so that neither holds up the other, and returns the size of the larger. Does nothing
+    while another worker is at it. If this machine must not seal, it says why on the ledger's pages.
+    """
     machine = socket.gethostname()
     try:
-        taken = sealer.seal_batch(wait=False)
+        taken = max((sealer.seal_batch(lane, wait=False) for lane in sealer.lanes_with_rows()), default=0)
     except (sealer.CannotSeal, OSError) as error:
         if not Obstacle.objects.filter(machine=machine, reason=str(error)).exists():
             logger.error("This machine does not seal the ledger. %s", error)

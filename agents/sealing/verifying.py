@@ -5,7 +5,7 @@ Each page is read in a snapshot of its own, and is judged only by what holds at 
 erasure can go on meanwhile, and no transaction is open for long.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from django.db.models import Max
 from django.utils import timezone
@@ -13,7 +13,8 @@ from django.utils import timezone
 from agents.sealing import chain, checks
 from agents.sealing.chain import Problem, when
 from agents.sealing.checkpoints import Checkpoint
-from agents.sealing.models import FORMAT, Name, Seal, Verification
+from agents.sealing.keys import held_keys
+from agents.sealing.models import Name, Seal, Verification
 from agents.sealing.rows import KINDS, Kind, fetch, snapshot
 from decisions.models.unsealed import Lane, Unsealed
 
@@ -36,8 +37,7 @@ INDEXED_UNDER = "SELECT kind, row_id FROM sealing_entry WHERE seal_number = %s O
 class Verifier:
     """One pass over the ledger. Go through `pages`; `result` and `notes` then say what it found."""
 
-    def __init__(self, checkpoints: Iterable[Checkpoint] = ()) -> None:
-        self._checkpoints = checkpoints
+    def __init__(self) -> None:
         self.result = Verification(started_at=timezone.now())
         self.notes: list[str] = []
         self.key = ""
@@ -56,15 +56,13 @@ class Verifier:
         Verification.objects.filter(started_at__lt=self.result.started_at).delete()
 
     def _pages(self) -> Iterator[list[Problem]]:
-        signed = chain.last_signed()
+        signed, held = chain.last_signed(), held_keys()
         with snapshot():
-            self._keys = chain.KeyHistory()
+            self._keys = chain.KeyHistory(held)
             self.result.last_seal = Seal.objects.aggregate(last=Max("number", default=0))["last"]
             self.key, self.notes = self._keys.key_for(HIGHEST) or "", list(self._keys.notes())
             problems = [*self._keys.problems(), *filter(None, [chain.lost_seal(signed)])]
         yield problems
-        for checkpoint in self._checkpoints:
-            yield list(self._against(checkpoint))
         yield from self._seals()
         yield from self._rows_of_lost_seals()
         for kind in KINDS.values():
@@ -105,7 +103,7 @@ class Verifier:
             yield Problem(f"seals {expected} to {seal.number - 1}", "are missing.")
         elif seal.previous != (previous.digest if previous else "") and (not previous or self._keys.is_sound(previous)):
             yield Problem(str(seal), "does not follow the seal before it: one of them was replaced.")
-        if not self._keys.is_sound(seal) or seal.format != FORMAT:
+        if not self._keys.is_sound(seal):
             yield Problem(str(seal), "was changed, or was not signed by the ledger's key.")
             yield from (checks.unproved(name, seal.number) for name in seal.listed)
 
@@ -128,8 +126,8 @@ class Verifier:
             yield problems
             first = last + 1
 
-    def _against(self, checkpoint: Checkpoint) -> Iterator[Problem]:
-        """Checks that the chain holds the checkpoint's seal, and says why if it does not."""
+    def against(self, checkpoint: Checkpoint) -> Iterator[Problem]:
+        """Checks that the chain holds the checkpoint's seal, and says why if it does not. Call it after `pages`."""
         subject = f"the checkpoint of seal {checkpoint.number}"
         if not checkpoint.is_signed:
             yield Problem(subject, "has a signature that does not fit it. The line was changed or damaged.")
@@ -144,7 +142,7 @@ class Verifier:
         for seal in self._keys.seals:
             if seal.kind in chain.BREAKS and seal.number <= checkpoint.number and seal.time > checkpoint.time:
                 return (
-                    f"on {when(seal.time)} {chain.BREAKS[seal.kind]}, when it ended at seal {seal.number - 1}. "
+                    f"on {when(seal.time)} {seal.what_happened}, when it ended at seal {seal.number - 1}. "
                     f"That state is older than the checkpoint, and what was sealed in between is not here.{stranger}"
                 )
         if checkpoint.number > self.result.last_seal:

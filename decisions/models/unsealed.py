@@ -10,7 +10,7 @@ PRUNING, ERASURE = "pruning", "erasure"
 
 
 class Lane(models.IntegerChoices):
-    """Rows are sealed in the order of their lanes."""
+    """The part of the queue that a row is in. No seal mixes lanes."""
 
     NEW = 0
     BACKLOG = 1  # It was there before sealing began.

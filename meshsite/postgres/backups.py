@@ -1,4 +1,4 @@
-"""The whole database as one file in pg_dump's custom format. The secret key is never in it."""
+"""The whole database as one file in pg_dump's custom format. The secret key and the signing key are never in it."""
 
 import os
 import shutil

@@ -8,6 +8,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from agents.conversations.models import Kind, Message
 from agents.finders.models import Run, Turn
 from decisions.models import Call, CallBody, Outcome, Verdict
+from tests.agents.sealing.ledger import problems
 
 
 def at_rest():
@@ -28,6 +29,7 @@ def audit(provider, *, undisturbed=None, stopped=()):
     for run in Run.objects.exclude(pk__in=[run.pk for run in stopped]):
         assert course_of(run) == course_of(undisturbed)
     every_message_has_one_reply()
+    assert problems() == []
 
 
 def every_request_is_on_the_ledger(provider):

@@ -1,4 +1,5 @@
 import json
+import re
 import stat
 
 import pytest
@@ -8,8 +9,11 @@ from psycopg.conninfo import make_conninfo
 from agents.finders.results import run_object
 from agents.models import Event
 from agents.named.teaching import teachable_of
+from agents.sealing import sealer
+from agents.sealing.keys import fingerprint
 from agents.teaching import Applied, set_applied
-from decisions.models import CallBody, DecisionSettings
+from decisions.maintenance import remove_bodies
+from decisions.models import Call, CallBody, DecisionSettings
 from decisions.secrets import seal
 from meshsite.postgres.database import connection_parameters
 from tests.faults.traps import sql
@@ -66,24 +70,38 @@ def test_a_backup_moves_everything_between_both_kinds_of_database(undisturbed, e
         [taught.digest, ""],
     ]
     first, second, cut = tmp_path / "first backup", tmp_path / "second", tmp_path / "cut"
+    checkpoints = tmp_path / "checkpoints"
+    older = sealer.seal_all().checkpoint
+    # It is still waiting for its seal in the backup.
+    remove_bodies(Call.objects.filter(pk=Call.objects.earliest("pk").pk))
 
     with installation_on_test_database() as original:
-        original.command("backup", first)
+        assert "Keep MESHSITE_SIGNING_KEY" in original.command("backup", first).stdout
+    newer = sealer.seal_all().checkpoint
     assert Event.objects.values_list("username", "detail")[0] == ("", "A backup of the whole database")
     assert stat.S_IMODE(first.stat().st_mode) == 0o600
     assert [file.name for file in tmp_path.iterdir() if file.name.startswith(".")] == []
 
     with Installation() as private, private.cluster.lease():
-        private.command("restore", first, env={"MESHSITE_OLD_SECRET_KEYS": settings.SECRET_KEY})
+        restoring = private.command("restore", first, env={"MESHSITE_OLD_SECRET_KEYS": settings.SECRET_KEY})
+        assert f"Until now: {fingerprint(older.key)}" in restoring.stdout
+        checkpoints.write_text(f"{older}\n{newer}\n")
+        failed = private.command("ledger", "verify", "--checkpoint", checkpoints, check=False)
+        assert (failed.returncode, "not whole: 1 problem." in failed.stderr) == (1, True), failed.stdout
+        assert re.match(f"the checkpoint of seal {newer.number} .* restored from a backup", failed.stdout)
         assert read_back(private) == expected
         assert "not empty" in refusal(private, "restore", first)
         assert "already exists" in refusal(private, "backup", first)
         assert str(private.home / "secret_key") in private.command("backup", second).stdout
         key = (private.home / "secret_key").read_text()
+        same_signer = {"MESHSITE_SIGNING_KEY": (private.home / "signing_key").read_text()}
 
-    with Installation(database_url=empty_database) as rented:
+    with Installation(database_url=empty_database, env=same_signer) as rented:
         cut.write_bytes(second.read_bytes()[:-1000])
         assert "pg_restore" in refusal(rented, "restore", cut)
         assert "No known secret key opens" in refusal(rented, "restore", second)
         rented.env["MESHSITE_SECRET_KEY"] = key
         assert read_back(rented) == expected
+        checkpoints.write_text(f"{older}\n")
+        said = rented.command("ledger", "verify", "--checkpoint", checkpoints).stdout
+        assert (said.count("restored from a backup"), said.count("took over without key")) == (2, 1)

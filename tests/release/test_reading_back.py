@@ -20,6 +20,13 @@ for settings.source in ("self_hosted", "typesafe", "openrouter"):
     keys[settings.source] = asyncio.run(explicit_route(settings)).key
 print(json.dumps(keys))
 """
+SEAL_AND_VERIFY = """
+from django.core.management import call_command
+from agents.sealing import sealer
+sealer.BATCH = 20
+call_command("ledger", "checkpoint")
+call_command("ledger", "verify")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +110,24 @@ def test_a_restore_leaves_nothing_to_migrate(restored):
 def test_sealed_keys_open(restored, sample):
     opened = json.loads(restored.command("shell", "-v0", "-c", PRINT_KEYS).stdout)
     assert opened == {source: key for source, key in sample["keys"].items() if source != "provider"}
+
+
+def test_the_releases_ledger_is_sealed_in_batches_that_are_marked_as_backlog(release, restored, rows):
+    assert "The ledger is whole." in restored.command("shell", "-v0", "-c", SEAL_AND_VERIFY).stdout
+    with restored.connect() as database:
+        batches = database.execute("SELECT names FROM sealing_seal WHERE kind = 'backlog'").fetchall()
+    stored = read_rows(release)
+    calls = [call for call in stored["decisions_call"] if call["outcome"] != "pending"]
+    expected = {"call": calls, "pruning": [call for call in calls if call["pruned_at"]]}
+    expected |= {
+        "verdict": stored["decisions_verdict"],
+        "label": stored["audit_label"],
+        "event": stored["agents_event"],
+    }
+    assert (len(batches) > 1, all(expected.values())) == (True, True)
+    assert sorted(name for (names,) in batches for name in names.splitlines()) == sorted(
+        f"{kind} {row['id']}" for kind, of_kind in expected.items() for row in of_kind
+    )
 
 
 def test_a_stored_token_works_and_a_revoked_one_does_not(web, sample):

@@ -17,8 +17,10 @@ from django.views.decorators.http import require_safe
 from agents.access import SignedInRequest, agents_for, has_role
 from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
+from agents.ledger.admin.seals import checkpoint_file, seals_page
 from agents.ledger.distributions import distributions_of
 from agents.ledger.names import named_verdict, names_of, version_of
+from agents.sealing.status import CallCheck, Status, check_call
 from agents.web.downloads import whole_download
 from decisions.models import Call
 
@@ -50,6 +52,8 @@ class LedgerSite(admin.AdminSite):
     def get_urls(self) -> list[URLPattern | URLResolver]:
         return [
             path("", self.admin_view(self.index), name="index"),
+            path("seals/", self.admin_view(seals_page), name="seals"),
+            path("seals/checkpoint.txt", self.admin_view(checkpoint_file), name="checkpoint"),
             path("decisions/call/", include(self.get_model_admin(Call).urls)),
         ]
 
@@ -81,7 +85,7 @@ class CallAdmin(CallModelAdmin):
             form.selection(), older_than=form.cleaned_data["before"], newer_than=form.cleaned_data["after"]
         )
         context = {"form": form, "page": page, "rows": summary.rows_of(page.ids, by=cast(User, request.user))}
-        return render(request, "admin/ledger/calls.html", context)
+        return render(request, "admin/ledger/calls.html", context | {"sealing": Status()})
 
     def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
         if extension not in exports.FORMATS:
@@ -103,6 +107,16 @@ class CallAdmin(CallModelAdmin):
 
     def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
         call = get_object_or_404(self.get_queryset(request), pk=object_id)
+        check = check_call(call)
+        try:
+            return self._call_page(request, call, check)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            # A forged row need not have the shape of a real one, and the warning must still be shown.
+            if not check.problems:
+                raise
+            return render(request, "admin/ledger/call_unreadable.html", {"call": call, "check": check})
+
+    def _call_page(self, request: HttpRequest, call: Call, check: CallCheck) -> HttpResponse:
         body = bodies.read_body(call, by=cast(User, request.user), through="the ledger")
         asked = bodies.recover(call, bytes(body.request)) if body else None
         verdicts = summary.leading_first(call)
@@ -110,6 +124,7 @@ class CallAdmin(CallModelAdmin):
         verdicts = [named_verdict(verdict, names) for verdict in verdicts]
         context = {
             "call": call,
+            "check": check,
             "badge": summary.badge_of(call, verdicts),
             "sentence": summary.sentence_of(call, verdicts, distributions),
             "origin": summary.origin_of(call),

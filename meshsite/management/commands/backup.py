@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand
 from django.db import DatabaseError
 
@@ -27,3 +28,6 @@ class Command(BaseCommand):
         key = "MESHSITE_SECRET_KEY" if os.environ.get("MESHSITE_SECRET_KEY") else home() / "secret_key"
         self.stdout.write(f"Wrote {file} ({file.stat().st_size:,} bytes).")
         self.stdout.write(f"It does not hold the secret key, which opens the provider keys in it. Keep {key} too.")
+        if settings.SIGNING_KEYS or settings.SIGNING_KEY_FILE.exists():
+            signing_key = "MESHSITE_SIGNING_KEY" if settings.SIGNING_KEYS else settings.SIGNING_KEY_FILE
+            self.stdout.write(f"Nor does it hold the key that signs the ledger. Keep {signing_key} apart from it.")

@@ -1,19 +1,20 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
 from django.template.defaultfilters import pluralize
 
+from agents.documents.decoding import decode
 from agents.sealing import sealer
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.keys import fingerprint
 from agents.sealing.models import Seal, SealKind
 from agents.sealing.verifying import Verifier
 
-LONGEST_LINE = 1000
+LARGEST_FILE_MB = 20
 
 
 class Command(BaseCommand):
@@ -53,13 +54,17 @@ class Command(BaseCommand):
         checkpoints = list(_checkpoints_in(file)) if file else []
         if file and not checkpoints:
             raise CommandError(f"{file} holds no checkpoint. `meshsite ledger checkpoint` prints one.")
-        verifier = Verifier(checkpoints)
+        verifier = Verifier()
         for problems in verifier.pages():
             for problem in problems:
                 self.stdout.write(str(problem))
-        # What an outside file says is no fact about the ledger for its pages to repeat.
-        if not (checkpoints and verifier.result.problem_count):
+        failed = [problem for checkpoint in checkpoints for problem in verifier.against(checkpoint)]
+        for problem in failed:
+            self.stdout.write(str(problem))
+        try:
             verifier.save()
+        except DatabaseError:  # A standby, or an auditor's account that may only read, must still get its answer.
+            self.stderr.write("The database took no write, so the ledger's pages will not show this result.")
         result = verifier.result
         for note in verifier.notes:
             self.stdout.write(note)
@@ -69,19 +74,21 @@ class Command(BaseCommand):
             self.stdout.write(f"Not yet sealed, and so not checked: {_count(verifier.waiting, 'row')}.")
         if verifier.key:
             self.stdout.write(f"The signing key's fingerprint is {fingerprint(verifier.key)}")
-        if result.problem_count:
-            raise CommandError(f"The ledger is not whole: {_count(result.problem_count, 'problem')}.")
+        if problem_count := result.problem_count + len(failed):
+            raise CommandError(f"The ledger is not whole: {_count(problem_count, 'problem')}.")
         self.stdout.write("The ledger is whole.")
 
 
 def _checkpoints_in(file: Path) -> Iterator[Checkpoint]:
-    """Reads a file that may have passed through mail or an editor, which add blank lines and byte-order marks."""
-    with file.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(iter(partial(lines.readline, LONGEST_LINE), ""), 1):
-            if checkpoint := Checkpoint.parse(line):
-                yield checkpoint
-            elif line.strip():
-                raise CommandError(f"Line {number} of {file} is not a checkpoint as `ledger checkpoint` prints it.")
+    with file.open("rb") as stream:
+        content = stream.read(LARGEST_FILE_MB * 1_000_000 + 1)
+    if len(content) > LARGEST_FILE_MB * 1_000_000:
+        raise CommandError(f"{file} is larger than {LARGEST_FILE_MB} MB. Verify its checkpoints a part at a time.")
+    for number, line in enumerate(decode(content).splitlines(), 1):
+        if checkpoint := Checkpoint.parse(line):
+            yield checkpoint
+        elif line.strip():
+            raise CommandError(f"Line {number} of {file} is not a checkpoint as `ledger checkpoint` prints it.")
 
 
 def _count(number: int, noun: str) -> str:

@@ -8,10 +8,12 @@ from django.utils import timezone
 from agents.models import Event
 from agents.review.models import Label
 from agents.sealing import sealer
+from agents.sealing.models import Seal
 from agents.sealing.verifying import Verifier
 from decisions import maintenance
 from decisions.models import Call, CallBody
 from tests.agents.ledger.calls import judge, row
+from tests.support.database import as_owner
 
 ANSWERS = [{"id": "next", "type": "choice", "choice": "reply", "probabilities": [["reply", 0.96], ["ignore", 0.04]]}]
 
@@ -45,7 +47,9 @@ def fill(agent, rounds=3):
 
 
 def problems(*checkpoints):
-    return [str(problem) for page in Verifier(checkpoints).pages() for problem in page]
+    verifier = Verifier()
+    found = [problem for page in verifier.pages() for problem in page]
+    return [*map(str, found), *(str(problem) for line in checkpoints for problem in verifier.against(line))]
 
 
 def named():
@@ -61,3 +65,14 @@ def sql(statement, *parameters):
 def forge_pruning(cursor, call):
     cursor.execute("UPDATE decisions_call SET pruned_at = %s WHERE id = %s", [timezone.now(), call.pk])
     cursor.execute("DELETE FROM decisions_callbody WHERE call_id = %s", [call.pk])
+
+
+def cut_back_to(number):
+    """Deletes the later seals, and queues their rows again."""
+    with as_owner() as owner:
+        owner.execute(
+            "WITH cut AS (DELETE FROM sealing_entry WHERE seal_number > %s RETURNING kind, row_id) "
+            "INSERT INTO decisions_unsealed (kind, row_id) TABLE cut",
+            [number],
+        )
+        Seal.objects.filter(number__gt=number).delete()

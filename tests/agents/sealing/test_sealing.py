@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 
 import psycopg
 import pytest
+from asgiref.sync import async_to_sync
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from django.db import IntegrityError, connection, transaction
 
 from agents.models import Agent, Event
 from agents.review.models import Label
-from agents.sealing import chain, rows, sealer
+from agents.sealing import chain, rows, sealer, tasks
 from agents.sealing.models import Entry, Name, Seal
 from decisions import maintenance
 from decisions.models import Call, CallBody, Unsealed, Verdict
@@ -76,6 +77,17 @@ def test_sealers_that_race_make_one_chain_and_verifying_beside_them_finds_nothin
     listed = [name for seal in Seal.objects.all() for name in seal.listed]
     assert len(listed) == len(set(listed)) == 3 * 4 * 12
     assert problems() == []
+
+
+def test_one_job_works_off_a_backlog_although_new_rows_keep_coming(agent, monkeypatch):
+    monkeypatch.setattr(sealer, "BATCH", 2)
+    old = {f"call {call_with_bodies(agent).pk}" for _ in range(5)}
+    Unsealed.objects.update(lane=1)
+    seal_a_batch = tasks.seal_a_batch
+    monkeypatch.setattr(tasks, "seal_a_batch", lambda: Event.log(None, "new") or seal_a_batch())
+    async_to_sync(tasks.seal.func)(0)
+    assert [seal.kind for seal in Seal.objects.order_by("number")] == ["start", *["rows", "backlog"] * 3]
+    assert {str(name) for seal in Seal.objects.filter(kind="backlog") for name in seal.listed} == old
 
 
 def test_the_canonical_form_never_changes(agent):

@@ -1,0 +1,91 @@
+"""What the ledger's pages and the API say of sealing."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from agents.sealing import sealer, tasks
+from agents.sealing.checkpoints import Checkpoint
+from agents.sealing.models import Seal
+from agents.sealing.verifying import Verifier
+from decisions.models import Call, CallBody, Unsealed
+from tests.agents.ledger.calls import LEDGER, link, page_of
+from tests.agents.sealing.ledger import call_with_bodies, problems
+from tests.support.cast import ApiClient, signed_in
+from tests.support.database import as_owner
+
+SEALS = "/admin/seals/"
+
+
+def verify():
+    verifier = Verifier()
+    list(verifier.pages())
+    verifier.save()
+
+
+def test_a_calls_page_says_that_it_is_sealed_and_warns_once_its_body_is_changed(agent, auditor):
+    call = call_with_bodies(agent)
+    assert "not yet sealed" in page_of(call, auditor).text
+    sealer.seal_all()
+    page = page_of(call, auditor).text
+    assert ("This call and its bodies match" in page, "Do not rely" in page, "after it was made" in page) == (1, 0, 0)
+
+    with as_owner():
+        CallBody.objects.update(request=b'{"state": "Something else"}')
+    page, problem = page_of(call, auditor).text, f"all {call.pk} has a request that does not match its digest."
+    assert ("bodies match" in page, "Do not rely on this page" in page, problem in page) == (0, 1, 1)
+    seal = ApiClient(auditor).get(f"/api/agents/{agent.slug}/decision-calls/{call.pk}").json()["seal"]
+    assert (seal["number"], seal["problems"]) == (2, [f"c{problem}"])
+
+    with as_owner():
+        Call.objects.update(answers=["not an answer"])
+    assert f"Call {call.pk} was changed after it was sealed." in page_of(call, auditor).text
+
+
+def test_a_calls_page_says_when_its_seal_came_late_or_with_the_upgrade(agent, auditor):
+    late, old = (call_with_bodies(agent, created_at=timezone.now() - timedelta(days=3)) for _ in range(2))
+    Unsealed.objects.filter(row_id=old.pk).delete()
+    Unsealed.objects.create(lane=1, kind="call", row_id=old.pk)
+    assert "Sealing is held up" in signed_in(auditor).get(LEDGER).text
+    assert "check that one is running" in signed_in(auditor).get(SEALS).text
+    sealer.seal_all()
+    assert "sealed 3\xa0days after it was made" in page_of(late, auditor).text
+    assert "made before sealing began" in page_of(old, auditor).text
+
+
+def test_only_an_administrator_sees_which_rows_failed(agent, auditor, administrator):
+    call = call_with_bodies(agent)
+    sealer.seal_all()
+    assert "Not yet verified" in signed_in(auditor).get(LEDGER).text
+    verify()
+    assert "Last verified" in signed_in(auditor).get(LEDGER).text
+    with as_owner():
+        CallBody.objects.all().delete()
+    verify()
+    assert "does not match its seals" in signed_in(auditor).get(LEDGER).text
+    for user, shown in ((auditor, []), (administrator, problems())):
+        page = signed_in(user).get(SEALS).text
+        assert ("1 problem" in page, f"Call {call.pk}</strong> has lost" in page) == (True, bool(shown))
+        last = ApiClient(user).get("/api/ledger").json()["verification"]
+        assert (last["problem_count"], last["problems"]) == (1, shown)
+
+
+def test_a_checkpoint_can_be_downloaded_once_there_is_a_sound_seal(agent, auditor):
+    client, api = signed_in(auditor), ApiClient(auditor)
+    assert [api.get("/api/ledger/checkpoint").status_code, client.get(f"{SEALS}checkpoint.txt").status_code] == [
+        409
+    ] * 2
+    assert api.get("/api/ledger").json()["last_seal"] is None
+    call_with_bodies(agent)
+    seal = sealer.seal_all()
+    for reply in (client.get(link(client.get(SEALS), "Download a checkpoint")), api.get("/api/ledger/checkpoint")):
+        assert Checkpoint.parse(reply.text) == seal.checkpoint
+    status = api.get("/api/ledger").json()
+    assert (status["last_seal"], status["fingerprint"], status["waiting"]) == (2, seal.fingerprint, 2)
+
+    with as_owner():
+        Seal.objects.filter(number=2).update(time="never")
+    assert "was changed after it was signed" in api.get("/api/ledger/checkpoint").json()["detail"]
+    assert tasks.seal_a_batch() == 0
+    assert "declined to seal" in client.get(SEALS).text
+    assert len(api.get("/api/ledger").json()["warnings"]) == 2
