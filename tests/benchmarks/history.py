@@ -15,7 +15,8 @@ CALLS = """
         'jev-latest', CASE WHEN n %% 100 = 1 THEN 'jev-rare' ELSE 'jev-1.14' END, 'old_' || n,
         CASE WHEN n %% 20 = 0 THEN 'failed' ELSE 'answered' END, CASE WHEN n %% 20 = 0 THEN 'timeout' ELSE '' END, '',
         '[{"id": "next", "type": "choice", "choice": "reply", "probabilities": [["reply", 0.8], ["ignore", 0.2]]}]',
-        90, 400, 0.00002, 0, repeat('a', 64), repeat('b', 64), moment, moment
+        90, 400, 0.00002, 0, encode(sha256(repeat(md5('old_' || n), 40)::bytea), 'hex'),
+        encode(sha256(repeat(md5('old_' || n), 10)::bytea), 'hex'), moment, moment
     FROM (SELECT id FROM agents_agent WHERE slug = %(agent)s) AS chief,
         (SELECT min(id) AS id FROM agents_agent WHERE slug <> %(agent)s) AS other,
         generate_series(1, %(count)s::int) AS n,
@@ -23,13 +24,19 @@ CALLS = """
 """
 BODIES = """
     INSERT INTO decisions_callbody (call_id, request, response)
-    SELECT id, repeat(md5(id::text), 40)::bytea, repeat(md5(id::text), 10)::bytea FROM decisions_call
+    SELECT id, repeat(md5(request_id), 40)::bytea, repeat(md5(request_id), 10)::bytea FROM decisions_call
+    WHERE id > %s
 """
+QUEUE = "INSERT INTO decisions_unsealed (lane, kind, row_id) SELECT 1, 'call', id FROM decisions_call WHERE id > %s"
 
 
 def fill_ledger(site, count, *, bodies=False):
-    site.database.execute(CALLS, {"agent": AGENT, "count": count})
-    if bodies:
-        site.database.execute(BODIES)
+    """Adds calls. With `bodies` they are whole, and are queued for sealing as an upgrade queues them."""
+    last = site.value("SELECT coalesce(max(id), 0) FROM decisions_call")
+    with site.database.transaction():
+        site.database.execute("SET LOCAL session_replication_role = replica")
+        site.database.execute(CALLS, {"agent": AGENT, "count": count})
+        for statement in (BODIES, QUEUE) if bodies else ():
+            site.database.execute(statement, [last])
     # What autovacuum would have done over the year.
-    site.database.execute("VACUUM ANALYZE decisions_call, decisions_callbody")
+    site.database.execute("VACUUM ANALYZE decisions_call, decisions_callbody, decisions_unsealed")

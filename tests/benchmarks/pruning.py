@@ -16,6 +16,7 @@ PATIENCE_SECONDS = 900
 def main():
     with rig() as site:
         fill_ledger(site, BODIES, bodies=True)
+        site.installation.command("ledger", "checkpoint")
         worker, gateway = site.start_worker(), site.gateway()
         before = asyncio.run(calls_during(gateway, asyncio.sleep(3)))
         site.database.execute("UPDATE decisions_decisionsettings SET body_retention_days = 1")
