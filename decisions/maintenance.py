@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
+from django.apps import apps
 from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
@@ -31,15 +32,17 @@ def fail_pending_calls_of(cause: Cause) -> int:
 
 
 def prune_expired_bodies() -> int:
-    """Deletes bodies older than the retention setting, in short transactions so that new calls never wait."""
-    days = DecisionSettings.load().body_retention_days
-    if not days:
-        return 0
-    expired = Call.objects.filter(created_at__lt=timezone.now() - timedelta(days=days), pruned_at=None)
-    pruned = 0
-    while batch := list(expired.order_by("created_at").values_list("pk", flat=True)[:PRUNE_BATCH]):
-        _prune(Call.objects.filter(pk__in=batch))
-        pruned += len(batch)
+    """Deletes bodies older than their agent's retention, in short transactions so that new calls never wait."""
+    settings, pruned = DecisionSettings.load(), 0
+    # By name, as `Call.agent` has it, since this package may not import `agents`.
+    for agent_id, own in apps.get_model("agents", "Agent").objects.values_list("pk", "body_retention_days"):
+        if not (days := settings.retention_days_for(own)):
+            continue
+        oldest_kept = timezone.now() - timedelta(days=days)
+        expired = Call.objects.filter(agent=agent_id, created_at__lt=oldest_kept, pruned_at=None)
+        while batch := list(expired.order_by("created_at").values_list("pk", flat=True)[:PRUNE_BATCH]):
+            _prune(Call.objects.filter(pk__in=batch))
+            pruned += len(batch)
     return pruned
 
 

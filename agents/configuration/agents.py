@@ -28,6 +28,7 @@ from agents.configuration.routes import route_of, routes_of
 from agents.configuration.text_checks import try_text_models, why_untestable
 from agents.models import Agent, Event
 from decisions.models import DecisionSettings
+from decisions.models.settings import MAX_RETENTION_DAYS
 from decisions.spending import spent_today
 
 CONVERSATION_SETTINGS = ["heartbeat_model", "capture", "model_selection", "commitments", "dreaming"]
@@ -54,10 +55,15 @@ class AgentForm(ChangeForm):
             "commitments",
             "dreaming",
             "daily_spend_cap",
+            "body_retention_days",
             "archived",
         ]
         field_classes = {"provider_url": BaseUrlField}
-        labels = {"provider_url": "Provider URL", "daily_spend_cap": "Daily spend cap in dollars"}
+        labels = {
+            "provider_url": "Provider URL",
+            "daily_spend_cap": "Daily spend cap in dollars",
+            "body_retention_days": "Days to keep request and response bodies",
+        }
         help_texts = {
             "slug": "Names the agent in URLs and commands. It cannot be changed later.",
             "provider_url": "An OpenAI-compatible base URL, such as http://localhost:11434/v1. "
@@ -76,6 +82,8 @@ class AgentForm(ChangeForm):
             "commitments": "Off: the agent neither takes on nor tracks commitments.",
             "dreaming": "Off: the agent does not go back over its memories in the background. On needs a provider.",
             "daily_spend_cap": "For decisions, by UTC day. Blank means no cap. Only an administrator changes it.",
+            "body_retention_days": f"1 to {MAX_RETENTION_DAYS}, or blank to follow the installation. The shorter of "
+            "the two applies. Bodies that are already older are deleted within a minute of saving, for good.",
             "archived": "An archived agent takes no new work, but runs that have begun go on until they end or "
             "are cancelled. Its runs, conversations and ledger stay.",
         }
@@ -149,6 +157,7 @@ def agent_page(request: SignedInRequest, slug: str) -> HttpResponse:
         "editable": may(request.user, agent, Need.OPERATE),
         "route": route_of(agent, DecisionSettings.load()),
         "untestable": why_untestable(agent),
+        "retention_days": DecisionSettings.load().retention_days_for(agent.body_retention_days),
         "spent": spent_today(agent.pk),
         "runs_going": agent.runs.filter(status__in=Resumable.ACTIVE).order_by("pk").only("pk", "agent"),
         "converses": agent.conversations.exists() or not form.errors.keys().isdisjoint(CONVERSATION_SETTINGS),

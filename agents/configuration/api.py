@@ -109,6 +109,8 @@ class AgentOut(Schema):
     commitments: bool
     dreaming: bool
     daily_spend_cap: float | None
+    body_retention_days: int | None
+    effective_body_retention_days: int = Field(description="The shorter of its own and the installation's; 0 for good.")
     archived: bool
     route: EffectiveRoute
 
@@ -130,7 +132,9 @@ class AgentChanges(Input):
     commitments: StrictBool = _kept()
     dreaming: StrictBool = _kept()
     daily_spend_cap: Decimal | None = _kept("Dollars per UTC day; null for no cap. Administrators only.")
+    body_retention_days: StrictInt | None = _kept("1 to 3650; null follows the installation. The shorter applies.")
     archived: StrictBool = _kept()
+    effective_body_retention_days: Unpublished = _read_only()
     provider_key_set: Unpublished = _read_only()
     route: Unpublished = _read_only()
 
@@ -186,7 +190,8 @@ def test_saved_connection(request: TokenRequest) -> ProbeResult:
 @router.get("/agents", response={200: list[AgentOut], **DENIED})
 def list_agents(request: TokenRequest) -> list[dict[str, Any]]:
     """The agents that the user may see, archived ones included."""
-    return [_shown(*pair) for pair in routes_of(agents_for(request.user), DecisionSettings.load())]
+    settings = DecisionSettings.load()
+    return [_shown(*pair, settings) for pair in routes_of(agents_for(request.user), settings)]
 
 
 @router.post("/agents", response={201: AgentOut, **DENIED, **INVALID})
@@ -200,8 +205,8 @@ def create_agent(request: TokenRequest, agent: NewAgent) -> Status[dict[str, Any
 
 @router.get("/agents/{slug}", response={200: AgentOut, **DENIED, **HIDDEN})
 def read_agent(request: TokenRequest, slug: str) -> dict[str, Any]:
-    agent = agent_for(request.user, slug)
-    return _shown(agent, route_of(agent, DecisionSettings.load()))
+    agent, settings = agent_for(request.user, slug), DecisionSettings.load()
+    return _shown(agent, route_of(agent, settings), settings)
 
 
 @router.patch("/agents/{slug}", response={200: AgentOut, **DENIED, **HIDDEN, **INVALID})
@@ -226,5 +231,9 @@ def _submit(form: ChangeForm) -> None:
         raise invalid(form.errors)
 
 
-def _shown(agent: Agent, route: EffectiveRoute) -> dict[str, Any]:
-    return model_to_dict(agent) | {"provider_key_set": bool(agent.sealed_provider_key), "route": route}
+def _shown(agent: Agent, route: EffectiveRoute, settings: DecisionSettings) -> dict[str, Any]:
+    return model_to_dict(agent) | {
+        "provider_key_set": bool(agent.sealed_provider_key),
+        "route": route,
+        "effective_body_retention_days": settings.retention_days_for(agent.body_retention_days),
+    }

@@ -1,12 +1,12 @@
-"""The API routes that list an agent's calls and read one of them."""
+"""The API routes that list an agent's calls, read one of them, and erase its bodies."""
 
 from datetime import date, datetime
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Query, Router, Schema
+from ninja import Field, Query, Router, Schema, Status
 
-from agents.access import agent_for
+from agents.access import Need, agent_for
 from agents.ledger import bodies
 from agents.ledger.listing import Selection, page_of
 from agents.ledger.names import named_answers, named_verdict, names_of, version_of, versions_by_id
@@ -96,7 +96,8 @@ class CallDetail(CallSummary):
     response_body: str | None
     request_sha256: str
     response_sha256: str
-    pruned_at: datetime | None
+    pruned_at: datetime | None = Field(description="When the bodies were deleted, for whatever reason.")
+    erased_at: datetime | None = Field(description="When they were erased on request.")
     seal: CallSeal
 
 
@@ -139,6 +140,14 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
         "response_body": received.text,
         "seal": _seal(check_call(call)),
     }
+
+
+@router.delete("/agents/{slug}/decision-calls/{id}/bodies", response={204: None}, summary="Erase one call's bodies")
+def erase_bodies(request: TokenRequest, slug: str, id: int) -> Status[None]:
+    """For the agent's operators. The reference and any example made from the call go too. The call itself stays."""
+    call = get_object_or_404(agent_for(request.user, slug, Need.OPERATE).calls, pk=id)
+    bodies.erase(call, by=request.user, through="the API")
+    return Status(204, None)
 
 
 def _seal(check: CallCheck) -> CallSeal:

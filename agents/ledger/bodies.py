@@ -1,4 +1,4 @@
-"""Reads the stored request and response of a call. They can quote people, so showing them to someone is logged."""
+"""Reads and erases the stored request and response of a call. They can quote people, so both are logged."""
 
 import json
 from collections import defaultdict
@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
+from django.db import transaction
 
+from agents.access import Need, agent_for
 from agents.models import Agent, Event
+from decisions.maintenance import erase_bodies
 from decisions.models import Call, CallBody
 from decisions.providers.failures import explanation_in
 from decisions.providers.wires import WIRES
@@ -24,6 +27,15 @@ def read_body(call: Call, *, by: User, through: str) -> CallBody | None:
     if body:
         Event.log(by, READ_A_BODY, f"Call {call.pk}, through {through}", agent=call.agent)
     return body
+
+
+@transaction.atomic
+def erase(call: Call, *, by: User, through: str) -> bool:
+    """Erases a call's bodies, if the person operates its agent, and logs that. Returns False if they already were."""
+    agent_for(by, call.agent.slug, Need.OPERATE)
+    if erased := erase_bodies(Call.objects.filter(pk=call.pk)):
+        Event.log(by, "erased a call's bodies", f"Call {call.pk}, through {through}", agent=call.agent)
+    return bool(erased)
 
 
 def read_references(call_ids: Iterable[int], *, by: User, through: str) -> dict[int, str]:

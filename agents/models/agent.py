@@ -3,10 +3,11 @@
 from decimal import Decimal
 
 from django.conf import settings
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from decisions.askers import Asker
+from decisions.models.settings import MAX_RETENTION_DAYS
 from decisions.providers.dialects import DIALECTS, EFFORTS
 
 
@@ -54,6 +55,13 @@ class Agent(models.Model):
         help_text="Dollars of decisions per UTC day.",
     )
 
+    body_retention_days = models.PositiveSmallIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_RETENTION_DAYS)],
+        help_text="Days to keep its calls' bodies, if that is less than the installation's.",
+    )
+
     capture = models.CharField("Task capture", choices=Mode, default=Mode.OFF)
     model_selection = models.CharField(choices=Mode, default=Mode.OFF)
     commitments = models.BooleanField(default=False)
@@ -63,6 +71,11 @@ class Agent(models.Model):
 
     class Meta:
         ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(
+                name="agent_retention_in_range", condition=models.Q(body_retention_days__range=(1, MAX_RETENTION_DAYS))
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

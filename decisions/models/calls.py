@@ -74,7 +74,7 @@ class Call(models.Model):
                 fields=["agent", "purpose", "outcome", "requested_model", "served_model", "created_at", "id"],
             ),
             models.Index(name="call_by_time", fields=["created_at"]),
-            models.Index(name="call_with_body", fields=["created_at"], condition=models.Q(pruned_at=None)),
+            models.Index(name="call_with_body", fields=["agent", "created_at"], condition=models.Q(pruned_at=None)),
             models.Index(name="call_by_cause", fields=["cause_kind", "cause_id"]),
             models.Index(name="call_by_request_id", fields=["request_id"], condition=~models.Q(request_id="")),
             models.Index(name="call_pending", fields=["abandoned_after"], condition=models.Q(outcome="pending")),

@@ -80,6 +80,10 @@ class DecisionSettings(models.Model):
     async def aload(cls) -> "DecisionSettings":
         return await in_db_thread(cls.load)()
 
+    def retention_days_for(self, agents_own: int | None) -> int:
+        """Returns the shorter of an agent's retention and the installation's, or 0 if bodies are kept for good."""
+        return min(filter(None, (agents_own, self.body_retention_days)), default=0)
+
     @property
     def uses_builtin(self) -> bool:
         return self.enabled and self.source == Source.BUILTIN

@@ -41,7 +41,7 @@ def main():
 
 def oldest_kept(site):
     """The old calls are numbered from 1, in order of time."""
-    return site.value("SELECT id FROM decisions_call WHERE pruned_at IS NULL ORDER BY created_at LIMIT 1")
+    return site.value("SELECT min(call_id) FROM decisions_callbody")
 
 
 async def calls_during(gateway, work):

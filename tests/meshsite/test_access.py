@@ -27,6 +27,7 @@ from agents.runs.viewers import make_link
 from meshsite.api import api
 from meshsite.asgi import application
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
+from tests.agents.ledger.calls import row as ledger_row
 from tests.agents.named.examples import with_examples
 from tests.agents.thinkers.running import begin
 from tests.support.cast import ApiClient, SiteClient, signed_in
@@ -150,7 +151,7 @@ TABLE = {
         POST /runs/{run}/cancel/; POST /runs/{run}/resume/; POST /runs/{run}/delete/; GET /runs/{run}/share/
         POST /runs/{run}/share/; POST /runs/{run}/share/{link}/revoke/; POST {api}/runs; POST {api}/runs/upload
         DELETE {api}/runs/{run}; POST {api}/runs/{run}/cancel; POST {api}/runs/{run}/resume
-        POST {api}/heartbeat
+        POST {api}/heartbeat; DELETE {api}/decision-calls/{spare_call}/bodies
         GET /runs/{run}/save-folder/; POST /runs/{run}/save-folder/; POST {api}/runs/{run}/save-folder
         GET /runs/{asked}/save-finder/; POST /runs/{asked}/save-finder/; POST {api}/runs/{asked}/save-finder
         GET /folders/{folder}/files/{file}/delete/; POST /folders/{folder}/files/{file}/delete/
@@ -181,7 +182,7 @@ TABLE = {
         POST {named}/versions/1/restore/; POST {named}/delete/
     """,
     "operate in review": """
-        POST /decisions/new/; POST /decisions/sample/
+        POST /decisions/new/; POST /decisions/sample/; POST /admin/decisions/call/{spare_call}/erase/
         POST /playground/; POST /review/decisions/{verdict}/mark/; POST /review/{finder}/queue/
         POST /review/replays/; POST /review/replays/{replay}/cancel/; POST /review/replays/{replay}/resume/
         POST /review/{teachable}/teach/; POST /review/{teachable}/teach/use/; POST /review/lessons/{lesson}/apply/
@@ -277,6 +278,7 @@ def one_of_everything(agent, tmp_path):
         "invitation": invitation_path(person).split("/")[2],
         "person": person.pk,
         "call": verdict.call_id,
+        "spare_call": ledger_row(agent).pk,
         "verdict": verdict.pk,
         "chat": chat.pk,
         "message": message.pk,

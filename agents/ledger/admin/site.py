@@ -1,10 +1,10 @@
-"""The ledger's pages, as a read-only Django admin site."""
+"""The ledger's pages, as a Django admin site in which no row can be edited."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
@@ -12,9 +12,9 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from agents.access import SignedInRequest, agents_for, has_role
+from agents.access import Need, SignedInRequest, agents_for, has_role, may, require_role
 from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.admin.seals import checkpoint_file, seals_page
@@ -75,7 +75,10 @@ class CallAdmin(CallModelAdmin):
             ("<int:object_id>/change/", self.call_view, "change"),
             ("<int:object_id>/<slug:side>/", self.body_view, "body"),
         ]
-        return [path(url, self.admin_site.admin_view(view), name=f"decisions_call_{name}") for url, view, name in pages]
+        return [
+            path("<int:object_id>/erase/", require_POST(self.erase_view), name="decisions_call_erase"),
+            *(path(url, self.admin_site.admin_view(view), name=f"decisions_call_{name}") for url, view, name in pages),
+        ]
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         form = FilterForm(request.GET, agents_for(request.user))
@@ -135,8 +138,16 @@ class CallAdmin(CallModelAdmin):
             "version": version_of(call),
             "reference": body.reference if body else "",
             "bodies": bodies.shown(call, body),
+            "may_erase": call.request_sha256 and not call.erased_at and may(request.user, call.agent, Need.OPERATE),
         }
         return render(request, "admin/ledger/call.html", context)
+
+    def erase_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        require_role(request.user)
+        call = get_object_or_404(self.get_queryset(request), pk=object_id)
+        erased = bodies.erase(call, by=cast(User, request.user), through="the ledger")
+        messages.success(request, "The bodies are erased." if erased else "The bodies had already been erased.")
+        return redirect("admin:decisions_call_change", call.pk)
 
     def body_view(self, request: HttpRequest, object_id: int, side: str) -> HttpResponse:
         """Downloads a body's exact bytes, which a page cannot hold when they are not text."""
