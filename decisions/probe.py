@@ -22,7 +22,7 @@ QUESTIONS = {"colour": Choice("Which colour does `message` name?", {"blue": "Blu
 LARGE_QUESTIONS: Questions = {**QUESTIONS, "rise": YesNo("Does `notes.n1` say that a price rises?")}
 NOTE = "From {day} March the price of crate {number} rises from ${number}.50 to ${higher}.25, as the board agreed."
 # Contexts to try, for finding about how much a server takes.
-USUAL_CONTEXTS = (4096, 2048, 1024, SMALLEST_CONTEXT_TOKENS)
+USUAL_CONTEXTS = (8192, 4096, 2048, 1024, SMALLEST_CONTEXT_TOKENS)
 PROVED = "The model answered. This proves connectivity and protocol, not accuracy."
 PROVED_AT_SIZE = (
     "The model answered, also at about {tokens:,} tokens, the size of a run's largest call. "
@@ -77,7 +77,7 @@ async def _at_full_size(route: Route, result: ProbeResult, settings: DecisionSet
     if failure.kind is ErrorKind.TIMEOUT:
         return _failed(result, failure, f"{detail} Raise the deadline, or lower the context size.")
     if context := await _context_that_works(route, under=tokens):
-        advice = f"Its limit is a context of about {context:,} tokens: set the context size to that."
+        advice = f"It does take a context of about {context:,} tokens. Set the context size to that, or to its limit."
     else:
         advice = f"Its limit is under {SMALLEST_CONTEXT_TOKENS} tokens, which is too little for a run."
     more = server_of(settings.self_hosted_server, route.model).more_context

@@ -37,8 +37,9 @@ class Loaded:
 
     @property
     def summary(self) -> str:
-        """Its objective, with a gap where a run's input goes."""
-        return filled(self.thinker.objective, "…")
+        """Its objective, with a gap where a run's input goes. It is blank if the input is the whole objective."""
+        summary = filled(self.thinker.objective, "…")
+        return "" if summary == "…" else summary
 
 
 def installed(slug: str) -> Loaded:

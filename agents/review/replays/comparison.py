@@ -138,7 +138,9 @@ def _pairs(item: ReplayItem) -> list[Pair]:
     """Returns a pair for each question that led to no reviewable verdict, then one for each such verdict."""
     call, recorded, judged = item.original, recorded_answers(item.original), []
     both = zip(recorded, item.answers, strict=True)
-    replayed = {name: Answer(new["choice"], dict(new["probabilities"])) for name, new in both if new}
+    # A question that was refused has no answer to compare with.
+    compared = ((name, new) for name, new in both if new and not recorded[name].refused)
+    replayed = {name: Answer(new["choice"], dict(new["probabilities"])) for name, new in compared}
     for verdict in call.verdicts.all():
         if kind := kind_of(call, verdict.question):
             behind = kind.questions_behind(verdict)

@@ -7,9 +7,13 @@ from importlib import import_module
 import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection
+from django.urls import reverse
 from django.utils import timezone
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from agents.finders.folders import local_folder
+from agents.finders.models import Finder
+from agents.finders.starting import create_run
 from agents.models import Agent, Event, Membership
 from agents.review.models import Replay, Via
 from agents.review.replays.comparison import compare
@@ -22,11 +26,12 @@ from decisions.maintenance import prune_expired_bodies, remove_bodies_of
 from decisions.models import Call, CallBody, DecisionSettings, Verdict
 from decisions.questions import Choice, YesNo
 from decisions.secrets import seal
+from tests.agents.finders.running import FEES, carried_out, reads_on, write
 from tests.agents.ledger.calls import link
 from tests.agents.review.records import call_of, captured, labelled, run_of
 from tests.support.cast import signed_in
 from tests.support.database import as_owner
-from tests.support.provider import MODEL, Provider, Response
+from tests.support.provider import MODEL, REFUSE, Provider, Response
 
 REPLAYS = "/review/replays/"
 carry_out = carry_out_replay.func
@@ -94,6 +99,27 @@ def test_a_replay_compares_both_sides_and_changes_nothing(assistant, administrat
     assert (list(Verdict.objects.values()), list(DecisionSettings.objects.values())) == before
     assert Call.objects.filter(purpose="replay", cause_kind="replay", cause_id=replay.pk).count() == 3
     assert Event.objects.filter(action="started a replay", username="ada").exists()
+
+
+@pytest.mark.parametrize(("recorded", "replayed"), [("openai", "self_hosted"), ("self_hosted", "openai")])
+def test_a_run_in_either_format_is_reviewed_and_replayed_in_the_other(
+    agent, administrator, provider, settings, tmp_path, without_a_reading_process, recorded, replayed
+):
+    settings.OPENAI_URL = provider.url
+    provider.become_the_source(source=recorded, sealed_openai_key=seal("a-key-for-tests"))
+    provider.judge = lambda name, *asked: REFUSE if name == "s1_1" else reads_on(name, *asked)
+    files = {"a.txt": b"Lunch was good. The fee rises to 5 pounds."}
+    finder = Finder.objects.create(name="Fees", slug="fees", **FEES)
+    carried_out(create_run(agent=agent, finder=finder, folder=local_folder(write(tmp_path, files))))
+    client = signed_in(administrator)
+    assert "The fee rises to 5 pounds." in client.get(reverse("review-queue", args=[f"finder-{finder.pk}"])).text
+
+    provider.judge = reads_on
+    replay = started(administrator, agent=agent.slug, source=replayed)
+    run(replay.pk)
+    assert len(set(Call.objects.values_list("wire", flat=True))) == 2
+    assert (compare(replay).agreement.value, compare(replay).disagreements) == (1, [])
+    assert client.get(replay.get_absolute_url()).status_code == 200
 
 
 def test_a_statement_is_compared_by_the_product_of_its_conditions(agent, administrator, decision_model, other):
