@@ -12,6 +12,7 @@ from ninja.openapi.schema import OpenAPISchema
 from agents.configuration import api as configuration
 from agents.configuration import events_api as events
 from agents.conversations import api as conversations
+from agents.erasure import api as erasure
 from agents.finders import api as finders
 from agents.finders.saved import api as folders
 from agents.gateway.openapi import add_gateway_routes
@@ -52,7 +53,7 @@ api = Api(
 )
 for routes in (
     *(configuration, events, ledger, seals, finders, folders, thinkers, conversations),
-    *(named, outcomes, examples, measuring, review, lessons),
+    *(named, outcomes, examples, measuring, review, lessons, erasure),
 ):
     api.add_router("", routes.router)
 

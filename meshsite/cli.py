@@ -21,7 +21,7 @@ from meshsite.processes.loading import loading_code
 OWN_COMMANDS = {
     "Use": ["serve", "find", "run", "statements"],
     "Measure and teach": ["evaluate", "accuracy", "teachpurposes"],
-    "Administer": ["link", "token", "ledger", "backup", "restore", "reseal"],
+    "Administer": ["link", "token", "ledger", "erase", "backup", "restore", "reseal"],
     "Run one part of an installation": ["web", "worker", "modelserver"],
 }
 # `serve`, `run` and `restore` are here because they check their arguments first, and then ready it themselves.

@@ -28,6 +28,7 @@ SETTINGS: Pages = [
     ("Thresholds", "thresholds", Need.READ),
     ("Agents", "settings-agents", Need.READ),
     ("People", "settings-people", Need.ADMINISTER),
+    ("Erasure", "erasures", Need.ADMINISTER),
     ("Tokens", "settings-tokens", None),
     ("Password", "settings-password", None),
     ("Event log", "settings-events", Need.READ),

@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "agents.review",
     "agents.review.lessons",
     "agents.sealing",
+    "agents.erasure",
     "decisions",
     "procrastinate.contrib.django",
     "axes",

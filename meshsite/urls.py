@@ -23,6 +23,7 @@ urlpatterns = [
     path("", include("agents.named.urls")),
     path("", include("agents.review.urls")),
     path("", include("agents.review.lessons.urls")),
+    path("", include("agents.erasure.urls")),
     path("admin/", admin.site.urls),
     path("api/", api.urls),
 ]

@@ -7,7 +7,7 @@ it, which is logged. To anyone else it does not exist.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from django.contrib.auth.models import User
@@ -19,7 +19,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from agents.access import Need, Person, agents_for, may
-from agents.conversations.models import Commitment, Conversation, Dream, Memory, Message
+from agents.conversations.models import Commitment, Conversation, Dream, Inspection, Memory, Message
 from agents.models import Agent, Event
 
 Row = TypeVar("Row", Message, Memory, Commitment, Dream)
@@ -67,13 +67,23 @@ def reachable_conversations(person: Person) -> QuerySet[Conversation]:
     return Conversation.objects.filter(Q(pk__in=own_conversations(person)) | Q(agent__in=agents_for(person)))
 
 
+def readable_now(person: Person) -> QuerySet[Conversation]:
+    """Returns the person's own, and those that they are inspecting."""
+    inspected = Inspection.objects.filter(user=person.pk or 0, began_at__gt=_inspections_begun_after())
+    allowed = Q(members=person.pk or 0) | Q(pk__in=inspected.values("conversation"))
+    return reachable_conversations(person).filter(allowed)
+
+
+def _inspections_begun_after() -> datetime:
+    return timezone.now() - timedelta(minutes=INSPECTION_MINUTES)
+
+
 def visit(person: Person, conversation_id: int) -> tuple[Conversation, Viewer]:
     """Returns a conversation to read, and what the person may do in it. Raises NotInspecting or Http404."""
     conversation = get_object_or_404(reachable_conversations(person).select_related("agent"), pk=conversation_id)
     agent, account_id = conversation.agent, person.pk or 0
     if not is_in(person, conversation):
-        begun_after = timezone.now() - timedelta(minutes=INSPECTION_MINUTES)
-        if not conversation.inspections.filter(user=account_id, began_at__gt=begun_after).exists():
+        if not conversation.inspections.filter(user=account_id, began_at__gt=_inspections_begun_after()).exists():
             raise NotInspecting(conversation)
         return conversation, Viewer(account_id, inspecting=True, reads_agent=True)
     talks, operates = may(person, agent, Need.TALK), may(person, agent, Need.OPERATE)
@@ -129,7 +139,7 @@ def begin_inspection(user: User, conversation_id: int) -> Conversation:
     return conversation
 
 
-def log_inspection(user: User, agent: Agent, conversation_ids: Sequence[int], *, through: str) -> None:
+def log_inspection(user: User | None, agent: Agent, conversation_ids: Sequence[int], *, through: str) -> None:
     """Logs ids alone, since a title is someone's words and the log is read more widely."""
     named = ", ".join(f"conversation {pk}" for pk in conversation_ids)
     Event.log(user, INSPECTED, f"{named}, through {through}", agent=agent)

@@ -3,9 +3,10 @@
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from agents.conversations import dreams
-from agents.conversations.models import Commitment, Conversation, Dream, Memory, Message, MessageKind
+from agents.conversations import dreams, stopping
+from agents.conversations.models import Commitment, Conversation, Dream, Memory, Message, MessageKind, MessageStatus
 from agents.conversations.purposes import task_association
+from agents.conversations.thread import withdraw_asks
 from agents.models import Event
 from decisions.maintenance import remove_bodies_of
 from decisions.models import Call
@@ -30,7 +31,7 @@ def delete_conversation(conversation: Conversation, *, user: User) -> None:
         _delete(conversation, conversation, user)
 
 
-def delete_memory(memory: Memory, *, user: User) -> None:
+def delete_memory(memory: Memory, *, user: User | None) -> None:
     """Deletes the memory and every memory made from it. A dream that made one is dreamed again without them."""
     with memory.conversation.locked():
         derived = memory.descendants()
@@ -45,7 +46,7 @@ def delete_memory(memory: Memory, *, user: User) -> None:
             _dream_again(dream, without_messages=sources, user=user)
 
 
-def _dream_again(dream: Dream, *, without_messages: list[int], user: User) -> None:
+def _dream_again(dream: Dream, *, without_messages: list[int], user: User | None) -> None:
     conversation, agent = dream.conversation, dream.conversation.agent
     said, kept = list(dream.messages.exclude(pk__in=without_messages)), list(dream.memories.all())
     delete_dream(dream, user=user)
@@ -53,7 +54,7 @@ def _dream_again(dream: Dream, *, without_messages: list[int], user: User) -> No
         dreams.queue(conversation, said, kept, user=None)
 
 
-def delete_dream(dream: Dream, *, user: User) -> None:
+def delete_dream(dream: Dream, *, user: User | None) -> None:
     with dream.conversation.locked():
         remove_bodies_of("dream", [dream.pk])
         if memory := Memory.objects.filter(dream=dream).first():
@@ -62,7 +63,7 @@ def delete_dream(dream: Dream, *, user: User) -> None:
         Message.objects.filter(pk=dream.message_id).delete()
 
 
-def delete_commitment(commitment: Commitment, *, user: User) -> None:
+def delete_commitment(commitment: Commitment, *, user: User | None) -> None:
     """Deletes the commitment with its asks, heartbeats and evidence. What people said about it stays."""
     conversation = commitment.conversation
     with conversation.locked():
@@ -76,6 +77,27 @@ def delete_commitment(commitment: Commitment, *, user: User) -> None:
         _delete(commitment, conversation, user)
 
 
+def erase_message(message: Message, *, marker: str) -> None:
+    """Leaves a marker in place of what a message said. Work that may have read it is stopped, and can be retried."""
+    conversation = message.conversation
+    with conversation.locked():
+        stop_work(conversation.messages.filter(Q(pk=message.pk) | Q(epoch__gt=0)))
+        _remove_bodies(conversation.messages.filter(Q(pk=message.pk) | Q(dream__messages=message)))
+        withdraw_asks(conversation, pk=message.pk)
+        message.refresh_from_db()
+        with message.changing():
+            message.text = message.text and marker
+            message.status, message.steps, message.notes = MessageStatus.HANDLED, {}, {}
+        conversation.forget_provider_words()
+        conversation.mark_changed()
+
+
+def stop_work(messages: QuerySet[Message]) -> None:
+    """Stops the work on those of these messages that are pending. Call it while holding their conversation's lock."""
+    for message in messages.filter(Message.UNFINISHED):
+        stopping.stop(message)
+
+
 def _remove_bodies(messages: QuerySet[Message]) -> None:
     remove_bodies_of("message", messages.values_list("pk", flat=True))
     remove_bodies_of("dream", Dream.objects.filter(message__in=messages).values_list("pk", flat=True))
@@ -83,7 +105,7 @@ def _remove_bodies(messages: QuerySet[Message]) -> None:
     remove_bodies_of("commitment", heartbeats.values_list("pk", flat=True))
 
 
-def _delete(row: Conversation | Memory | Dream | Commitment, conversation: Conversation, user: User) -> None:
+def _delete(row: Conversation | Memory | Dream | Commitment, conversation: Conversation, user: User | None) -> None:
     name = type(row).__name__.lower()
     Event.log(user, f"deleted a {name}", f"{name} {row.pk}", agent=conversation.agent)
     conversation.forget_provider_words()

@@ -49,7 +49,7 @@ def read_references(call_ids: Iterable[int], *, by: User, through: str) -> dict[
     return {call: reference for call, _, reference in rows}
 
 
-def log_partial_reading(call_ids: Mapping[Agent, list[int]], part: str, *, by: User, through: str) -> None:
+def log_partial_reading(call_ids: Mapping[Agent, list[int]], part: str, *, by: User | None, through: str) -> None:
     """Logs that one part of many calls' bodies was read, as one event for each agent."""
     for agent, ids in call_ids.items():
         which = f"Call{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"

@@ -119,6 +119,7 @@ class Run(Search, Resumable):
     reuses = models.BooleanField(default=False, help_text="Whether it takes answers from its folder's earlier runs.")
     reused = models.PositiveIntegerField(default=0, help_text="How many judgements it has taken.")
     abridged = models.BooleanField(default=False, help_text="A file was deleted from it, so it cannot go on.")
+    erased = models.BooleanField(default=False, db_default=False, help_text="It was abridged by an erasure.")
     pdf = models.BooleanField()
     floor = models.FloatField(default=0, help_text="The built-in model asks no more about what has fallen under this.")
     lesson = models.CharField(blank=True, help_text="The digest of the lesson that its finder had when it began.")
@@ -261,6 +262,8 @@ class Run(Search, Resumable):
     def _move_to(self, status: str, *, allowed_from: tuple[str, ...], verb: str) -> None:
         with transaction.atomic():
             super()._move_to(status, allowed_from=allowed_from, verb=verb)
+            if self.erased:
+                raise WrongStatus("Text was erased from this run on request, so it cannot go on. Start a new run.")
             if self.abridged:
                 raise WrongStatus("A file was deleted from this run, so it cannot go on. Run its folder again.")
 

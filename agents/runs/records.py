@@ -1,6 +1,6 @@
 """A turn as it is stored for pages and exports. It has its own copy of the state, so it outlives its calls' bodies."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NotRequired, TypedDict
 
 from agents.thinker.asks import FollowUp
@@ -191,11 +191,11 @@ def add_outcome(record: TurnRecord, outcome: TurnOutcome) -> None:
     record["ending"] = outcome.ending
 
 
-def outline_of(record: TurnRecord, *, without: str) -> TurnRecord:
-    """Returns what a turn did, with its counts and calls, and no text but the labels of its inputs other than one."""
+def outline_of(record: TurnRecord, *, hides: Callable[[MoveRecord], bool]) -> TurnRecord:
+    """Returns what a turn did, with its counts and calls, and no text but the labels of moves that are not hidden."""
     outline: Any = {key: value for key, value in record.items() if key in OUTLINE}
     moves = [
-        move | {"samples": []} | ({"label": DELETED, "refusal": ""} if move["label"] == without else {})
+        move | {"samples": []} | ({"label": DELETED, "refusal": ""} if hides(move) else {})
         for move in record.get("moves", [])
     ]
     return outline | {"lines": [], "choices": record["choices"][:1], "judged": [], "moves": moves}  # type: ignore[no-any-return]

@@ -32,6 +32,7 @@ WAIT_SECONDS = 60
 POLL_SECONDS = 0.1
 UNFINISHED = "This was sent before, and has had no reply yet. Check whether it took effect before you send it anew."
 ACCESS_CHANGED = "This was sent before. Your roles have changed since, so its reply is not given again."
+ERASED = "This was sent before, and took effect. Its reply has since been erased, so it is not given again."
 REUSED = {"type": "value_error", "loc": ["header", HEADER], "msg": "This key was used for a different request."}
 
 
@@ -121,6 +122,11 @@ async def _despite_cancelling(work: Awaitable[T]) -> T:
                 await asyncio.wait([task])
 
 
+def erase_replies() -> int:
+    """Empties every stored reply, since none can be opened to see whom it quotes. A repeat still has no effect."""
+    return Submission.objects.filter(reply__isnull=False).exclude(reply=b"").update(reply=b"")
+
+
 def _digest(use: str, parts: object) -> bytes:
     return salted_hmac(f"meshsite.once.{use}", json.dumps(parts), algorithm="sha256").digest()
 
@@ -131,6 +137,8 @@ def _encrypt(response: HttpResponse, identity: Identity) -> bytes:
 
 
 def _decrypt(reply: bytes, identity: Identity) -> HttpResponse:
+    if not reply:
+        raise SentBefore(ERASED)
     try:
         head, _, content = Fernet(identity.secret).decrypt(reply).partition(b"\n")
     except InvalidToken:

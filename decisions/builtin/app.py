@@ -56,6 +56,12 @@ def application(service: Service, key: str | None = None) -> Starlette:
         authenticate(request)
         return JSONResponse(asdict(_loaded(service).identity))
 
+    async def forget(request: Request) -> JSONResponse:
+        authenticate(request)
+        if service.model:
+            service.model.forget()
+        return JSONResponse({})
+
     def working_on(shape: type[Asked], max_bytes: int) -> Callable[[Request], Awaitable[JSONResponse]]:
         async def endpoint(request: Request) -> JSONResponse:
             authenticate(request)
@@ -83,6 +89,7 @@ def application(service: Service, key: str | None = None) -> Starlette:
         Route("/v1/systemone", working_on(schema.Request, MAX_REQUEST_BYTES), methods=["POST"]),
         Route("/v1/features", working_on(schema.FeaturesRequest, MAX_BATCH_BYTES), methods=["POST"]),
         Route("/v1/embed", working_on(schema.EmbeddingsRequest, MAX_BATCH_BYTES), methods=["POST"]),
+        Route("/v1/forget", forget, methods=["POST"]),
         Route("/v1/identity", identity),
         Route("/v1/models", models),
         Route("/health", health),

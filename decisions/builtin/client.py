@@ -18,6 +18,7 @@ from decisions.questions import Question, Readable, split_into_calls
 
 # Work of low priority may wait behind anybody.
 DEADLINE_SECONDS = 600
+SECONDS_TO_FORGET = 20
 # Few enough that other work of low priority does not wait long for its turn.
 BATCH_WITH_PASSES = 8
 
@@ -31,6 +32,10 @@ class ModelClient:
 
     async def identity(self) -> Identity:
         return Identity(**await self._ask("identity"))
+
+    async def forget(self) -> None:
+        """Makes the server drop all that it remembers of the texts that it has read."""
+        await self._ask("forget", b"{}", deadline=SECONDS_TO_FORGET)
 
     async def embed(self, texts: Sequence[str]) -> Vector:
         """Returns a row of length 1 for each text, made from its first 512 tokens."""
@@ -51,12 +56,10 @@ class ModelClient:
             found += map(Features.from_json, (await self._ask("features", body))["features"])
         return found
 
-    async def _ask(self, path: str, body: bytes | None = None) -> dict[str, Any]:
+    async def _ask(self, path: str, body: bytes | None = None, deadline: float = DEADLINE_SECONDS) -> dict[str, Any]:
         stopped = CallFailed(ErrorKind.INTERRUPTED, "The built-in model was stopped.")
         try:
-            reply = await exchange(
-                f"{self.url}/v1/{path}", key=self.key, deadline=DEADLINE_SECONDS, body=body, direct=True
-            )
+            reply = await exchange(f"{self.url}/v1/{path}", key=self.key, deadline=deadline, body=body, direct=True)
         except CallFailed as failure:
             raise stopped if failure.kind is ErrorKind.UNREACHABLE else failure from None
         if reply.status == 503:

@@ -20,6 +20,9 @@ class LessonCache:
         self._load = load
         self._lessons: OrderedDict[str, Lesson] = OrderedDict()
 
+    def forget(self) -> None:
+        self._lessons.clear()
+
     async def get(self, digest: str) -> Lesson | None:
         """Returns a shipped or stored lesson. One that is missing is looked for again next time."""
         if digest not in self._lessons:

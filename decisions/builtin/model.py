@@ -34,6 +34,11 @@ class Model:
         self.readings = SharedModel(reader.read, cores, CACHED_READINGS)
         self.embeddings = SharedModel(screen.embed, cores, CACHED_EMBEDDINGS)
 
+    def forget(self) -> None:
+        """Empties the caches. They are keyed by hashes, so one person's entries cannot be picked out."""
+        for cache in (self.lessons, self.readings, self.embeddings):
+            cache.forget()
+
 
 class ModelUse:
     """One request's use of the model. It reads each distinct prompt once, and counts the tokens and passes."""

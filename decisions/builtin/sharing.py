@@ -47,6 +47,10 @@ class SharedModel(Generic[Input, Result]):
             self._start_what_may()
         return await asyncio.wrap_future(future), False
 
+    def forget(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
     def _start_what_may(self) -> None:
         while ready := [caller for caller in self._waiting if self._may_start(caller)]:
             caller = min(ready, key=self._running.__getitem__)

@@ -26,6 +26,7 @@ from agents.runs import urls as run_urls
 from agents.runs.viewers import make_link
 from meshsite.api import api
 from meshsite.asgi import application
+from tests.agents.erasure.matches import with_a_search
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.ledger.calls import row as ledger_row
 from tests.agents.named.examples import with_examples
@@ -115,6 +116,10 @@ TABLE = {
         POST /review/consent/teach/; POST /review/consent/teach/use/; POST /review/lessons/{shared_lesson}/apply/
         POST /review/lessons/{shared_lesson}/undo/; POST /review/lessons/{shared_lesson}/cancel/
         POST /review/lessons/{shared_lesson}/delete/
+        GET /settings/erasure/; POST /settings/erasure/; GET {search}/; POST {search}/tick/; POST {search}/inspect/
+        GET {search}/export.zip; POST {search}/erase/; POST {search}/resume/; POST {search}/discard/
+        GET /api/erasures; POST /api/erasures; GET {search_api}; GET {search_api}/matches; PATCH {search_api}/matches
+        GET {search_api}/export.zip; POST {search_api}/erase; POST {search_api}/resume; DELETE {search_api}
     """,
     "read": """
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
@@ -223,6 +228,8 @@ BODIES = {
     "{named_api}/examples/relabel": {"question": "queue", "option": "billing", "to_option": "sales"},
     "{named_api}/examples/{example}": {"labels": {"queue": "sales"}},
     "/api/agents": {"slug": "another"},
+    "/api/erasures": {"text": "Somebody"},
+    "{search_api}/matches": {"ticked": False},
     "{api}/folders": {"name": "Kept"},
     "{api}/runs/{run}/save-folder": {"name": "Kept"},
     "{api}/runs/{asked}/save-finder": {"name": "Kept"},
@@ -265,6 +272,7 @@ def one_of_everything(agent, tmp_path):
         "named_api": f"/api/agents/{agent.slug}/decisions/{decision.name}",
         **with_examples(decision, PRIVATE),
         **with_lessons(decision, verdict.call),
+        **with_a_search(message),
         "run": run.pk,
         "thought": carried_out(begin(agent, PRIVATE)).pk,
         "folder": folder.pk,
@@ -385,7 +393,7 @@ def test_a_non_member_reaches_a_room_only_by_a_logged_inspection(role, world, ag
 def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent, administrator):
     client = ApiClient(administrator, ask_only=agent)
     for _, method, template in ROWS:
-        if template.startswith(("{api}", "{named_api}", "/api/")) and template not in (
+        if template.startswith(("{api}", "{named_api}", "{search_api}", "/api/")) and template not in (
             "/api/docs",
             "/api/openapi.json",
         ):

@@ -16,6 +16,7 @@ from agents.models import Agent, Token
 from agents.named.teaching import teachable_of
 from decisions.models import DecisionSettings
 from meshsite.api import api
+from tests.agents.erasure.matches import a_search
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.named.examples import with_examples
 from tests.support.database import restore, snapshot
@@ -61,6 +62,7 @@ def path_parameters(agent, tmp_path):
         "/examples/{id}": {"id": ids["example"]},
         "/measurements/{id}": {"id": ids["measurement"]},
         "/lessons/{id}": {"id": make_teaching(teachable_of(agent.decisions.get())).pk},
+        "/erasures/": {"id": a_search(message).pk},
         "/finders/": {"slug": "actions"},
         "/agents/": {"slug": agent.slug},
         "/runs/": {"run_id": run.pk},

@@ -29,6 +29,7 @@ from agents.teaching import Applied, set_applied
 from agents.web.forms import SNAPSHOT, EditForm
 from meshsite.api import api
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure
+from tests.agents.erasure.matches import a_search
 from tests.agents.finders.running import COLUMNS, new_run
 from tests.agents.named.examples import give
 from tests.meshsite.test_access import BODIES, PRIVATE, QUESTION, ROWS, world  # noqa: F401
@@ -81,6 +82,9 @@ API_BODIES = {
     "/api/agents/assistant/conversations/{talk}/messages": {"author": "Ann", "text": "Hello"},
     "/api/agents/assistant/heartbeat": {},
     "/api/agents/assistant/test": {},
+    "/api/erasures": BODIES["/api/erasures"],
+    "{search_api}/erase": {},
+    "/api/erasures/{failed_search}/resume": {},
 }
 # These POST routes store nothing and pay for nothing.
 PREVIEWS = {"settings/models/preview/", "runs/estimate/"}
@@ -190,6 +194,7 @@ def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     names = world | {"queued": queued.pk, "cancelled": cancelled.pk, "dried_up": dried_up.pk, "talk": talk.id}
     names |= {"measuring": measuring.pk, "stopped": stopped.pk}
     names |= {"applied": applied.pk, "teaching": teaching.pk}
+    names["failed_search"] = a_search(status="failed").pk
     set_applied("model_routing", Applied(shipped=False))
     cookies = signed_in(administrator).cookies
     return Site(names, administrator, decision_model, cookies, restoring=snapshot("walk"))

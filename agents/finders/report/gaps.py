@@ -10,7 +10,7 @@ from django.template.defaultfilters import pluralize
 
 from agents.finders.models import Run, RunFile
 from agents.finders.results import floor_of, unjudged_of
-from agents.finders.saved.series import DELETED
+from agents.finders.saved.series import DELETED, ERASED
 from agents.runs.unjudged import WORDS
 
 
@@ -54,7 +54,10 @@ def _whole_files(run: Run) -> Iterator[Gap]:
     if deleted := sum(why == DELETED for _, why in unsearched):
         what = f"{deleted:,} of {total} {pluralize(deleted, 'was,were')} deleted after the search."
         yield Gap("deleted", what, "Whatever was found there is left out.")
-    if refused := [FileGap(name, why) for name, why in unsearched if why and why != DELETED]:
+    if erased := sum(why == ERASED for _, why in unsearched):
+        what = f"{erased:,} of {total} {pluralize(erased, 'was,were')} erased on request."
+        yield Gap("deleted", what, "Whatever was found there is left out.")
+    if refused := [FileGap(name, why) for name, why in unsearched if why and why not in (DELETED, ERASED)]:
         yield Gap("refused", f"{len(refused):,} of {total} could not be read.", files=refused)
     if left := [FileGap(name) for name, why in unsearched if not why]:
         yield Gap("unreached", f"The search did not get to {len(left):,} of {total}.", files=left)

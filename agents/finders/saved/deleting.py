@@ -1,5 +1,6 @@
-"""Deletes a saved folder, or one of its files, with its text, and says beforehand what would go."""
+"""Deletes a saved folder or a file with its text, and says beforehand what would go."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,11 @@ from django.shortcuts import get_object_or_404
 from agents.access import Person, agents_for
 from agents.background.models import WrongStatus
 from agents.finders import blobs, starting
-from agents.finders.models import AudienceLink, Run, RunDocument, RunFile, RunStatement, SavedFile, SavedFolder, Turn
+from agents.finders.models import AudienceLink, Run, RunDocument, RunFile, RunStatement, SavedFile, SavedFolder
 from agents.finders.saved.files import locked, log
-from agents.finders.saved.series import DELETED
+from agents.finders.saved.series import DELETED, ERASED
 from agents.finders.table.checks import HAS_CHECKS
-from agents.runs import records
-from decisions.maintenance import remove_bodies_of
+from agents.runs.abridging import abridging, locked_and_stopped
 
 OTHERS_NAMED = 10
 
@@ -75,20 +75,34 @@ def delete_file(file: SavedFile, *, by: User) -> None:
     """
     folder = locked(file.folder)
     file = get_object_or_404(folder.files, pk=file.pk)
-    held, versions = [file.blob_id], _versions_of(file)
-    runs = _locked_and_ended(Run.objects.filter(pk__in=versions.values("run")))
-    for run in runs:
-        with run.changing():
-            for version in versions.filter(run=run):
-                held.append(version.blob_id)
-                _empty(version, run)
-            _keep_only_outlines(run, file.name)
-            run.abridged, run.answer_revision = True, run.revision
-            run.reused = run.statements.filter(reused_call__isnull=False).count()
-        remove_bodies_of(run.cause.kind, [run.pk])
+    versions = _versions_of(file)
+    held = [file.blob_id, *versions.values_list("blob", flat=True)]
+    for run in _locked_and_ended(Run.objects.filter(pk__in=versions.values("run"))):
+        _take_out_of(run, list(versions.filter(run=run)), erased=False)
     file.delete()
     blobs.clear_unused(held)
     log(by, "deleted a file", folder)
+
+
+@transaction.atomic
+def erase_files(read: QuerySet[RunFile], saved: QuerySet[SavedFile], *, keeps_name: Callable[[str], bool]) -> None:
+    """
+    Erases just these versions of files, from any runs and folders, and cancels those runs that are under way.
+
+    Where runs hold other versions of a saved file, it stays listed as taken out, if `keeps_name` allows.
+    """
+    # First, so that no run starts on one of these folders meanwhile.
+    list(SavedFolder.objects.filter(pk__in=saved.values("folder")).select_for_update(no_key=True).order_by("pk"))
+    held = [*saved.values_list("blob", flat=True), *read.values_list("blob", flat=True)]
+    for run in locked_and_stopped(Run.objects.filter(pk__in=read.values("run"))):
+        _take_out_of(run, list(read.filter(run=run)), erased=True)
+    for file in saved.select_related("folder"):
+        if keeps_name(file.name) and _versions_of(file).exists():
+            file.taken_out, file.blob, file.problem = True, None, ""
+            file.save()
+        else:
+            file.delete()
+    blobs.clear_unused(held)
 
 
 def _versions_of(file: SavedFile) -> QuerySet[RunFile]:
@@ -102,18 +116,21 @@ def _locked_and_ended(runs: QuerySet[Run]) -> list[Run]:
     return held
 
 
-def _empty(file: RunFile, run: Run) -> None:
+def _take_out_of(run: Run, files: list[RunFile], *, erased: bool) -> None:
+    names = {file.name for file in files}
+    with abridging(run, hides=lambda move: move["label"] in names, erased=erased):
+        for file in files:
+            _empty(file, run, erased=erased)
+        run.reused = run.statements.filter(reused_call__isnull=False).count()
+
+
+def _empty(file: RunFile, run: Run, *, erased: bool) -> None:
     """Leaves a nameless place for the file, so that the run's files keep their numbers and its coverage says why."""
     numbers = file.statements.aggregate(first=Min("number", default=0), last=Max("number", default=0))
     run.kept_answers.filter(statement_number__range=(numbers["first"], numbers["last"])).delete()
     file.statements.all().delete()
     RunDocument.objects.filter(file=file).delete()
-    emptied: dict[str, Any] = {"name": f"Deleted file {file.number}", "problem": DELETED, "refusal": DELETED}
+    name, why = ("Erased file", ERASED) if erased else ("Deleted file", DELETED)
+    emptied: dict[str, Any] = {"name": f"{name} {file.number}", "problem": DELETED, "refusal": why}
     emptied |= {"state": RunFile.State.REFUSED, "opened_turn": file.opened_turn or 1, "revision": run.revision}
     RunFile(pk=file.pk, run=run, number=file.number, byte_count=0, **emptied).save()
-
-
-def _keep_only_outlines(run: Run, name: str) -> None:
-    for turn in run.turns.iterator(20):
-        outline = records.outline_of(turn.record, without=name)
-        Turn.objects.filter(pk=turn.pk).update(record=outline, revision=run.revision)

@@ -9,6 +9,8 @@ from agents.finders.models import Finder, Run, RunFile, RunStatement, SavedFolde
 from agents.finders.table.checks import HAS_CHECKS, carry_over
 
 DELETED = "It was deleted from the saved folder, with its text."
+# Shown in place of that, although the file's `problem` still marks it as deleted.
+ERASED = "It was erased on request."
 # Words that more files than this have, such as a footer, do not show which file one has become.
 MOST_HOLDERS = 20
 

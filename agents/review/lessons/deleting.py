@@ -33,6 +33,18 @@ def delete(teaching: Teaching, teachable: Teachable, *, by: User) -> None:
     _remove(Teaching.objects.filter(pk=teaching.pk))
 
 
+@transaction.atomic
+def erase(teaching: Teaching) -> None:
+    """Deletes a lesson even if it is in use. Its questions are then answered untaught."""
+    applied = Applied.under(teaching.key, lock_settings().lessons)
+    digests = set(teaching.digests.values())
+    _remove(Teaching.objects.filter(pk=teaching.pk))
+    gone = digests - set(StoredLesson.objects.filter(digest__in=digests).values_list("digest", flat=True))
+    lessons = {question: digest for question, digest in applied.lessons.items() if digest not in gone}
+    last = None if applied.teaching == teaching.pk else applied.teaching
+    set_applied(teaching.key, Applied(lessons, applied.shipped, last))
+
+
 def delete_with_decision(instance: NamedDecision, **signal: Any) -> None:
     _remove_all(instance.lesson_key)
 

@@ -61,7 +61,9 @@ def test_other_mistakes_get_their_own_status(client):
     assert client.get("/").status_code == 404
     assert client.post("/systemone").json()["detail"] == {
         "error_type": "not_found_error",
-        "message": "The routes are /v1/systemone, /v1/features, /v1/embed, /v1/identity, /v1/models, /health.",
+        "message": (
+            "The routes are /v1/systemone, /v1/features, /v1/embed, /v1/forget, /v1/identity, /v1/models, /health."
+        ),
     }
 
 
