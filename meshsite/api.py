@@ -18,6 +18,7 @@ from agents.finders.saved import api as folders
 from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.ledger import seals_api as seals
+from agents.ledger.evidence import api as evidence
 from agents.named import api as named
 from agents.named import outcomes_api as outcomes
 from agents.named.examples import api as examples
@@ -52,7 +53,7 @@ api = Api(
     urls_namespace="api",
 )
 for routes in (
-    *(configuration, events, ledger, seals, finders, folders, thinkers, conversations),
+    *(configuration, events, ledger, seals, evidence, finders, folders, thinkers, conversations),
     *(named, outcomes, examples, measuring, review, lessons, erasure),
 ):
     api.add_router("", routes.router)

@@ -92,6 +92,7 @@ TABLE = {
         GET /finders/; GET /api/finders; GET /api/finders/actions; GET /api/settings/decision
         GET /admin/; GET /admin/decisions/call/; GET /admin/decisions/call/usage/
         GET /admin/seals/; GET /admin/seals/checkpoint.txt; GET /api/ledger; GET /api/ledger/checkpoint
+        GET /admin/evidence/; GET /admin/evidence/bundle.zip; GET /api/ledger/bundle.zip
         GET /admin/decisions/call/export.csv; GET /conversations/others/
         GET /playground/; GET /review/; GET /review/replays/; GET /review/{finder}/
         GET /review/consent/queue/; GET /review/consent/labels/; GET /review/consent/what-if/

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.test import Client
 
 from agents.models import Event
+from agents.sealing.sealer import seal_all
 from agents.web import downloads
 from tests.meshsite.test_access import PRIVATE, ROWS, world  # noqa: F401
 from tests.support.cast import ApiClient, signed_in
@@ -19,6 +20,7 @@ KNOWN = {
     *("/admin/decisions/call/export.csv", "/admin/decisions/call/{call}/request/", "/review/consent/labels.csv"),
     *("/runs/{run}/table.csv", "/runs/{thought}/record.json", "/report/{report_secret}/report.xlsx"),
     *("{api}/runs/{run}/report.xlsx", "{named_api}/examples.csv", "{named}/examples/export.csv"),
+    *("/settings/events/export.csv", "/api/ledger/checkpoint", "/admin/evidence/bundle.zip", "/api/ledger/bundle.zip"),
 }
 
 
@@ -42,6 +44,7 @@ def walk(names, user, templates):
 
 
 def test_every_route_that_gives_a_file_logs_it_without_its_name(world, administrator, monkeypatch):  # noqa: F811
+    seal_all()
     found = walk(world, administrator, [template for _, method, template in ROWS if method == "GET"])
     assert found.keys() >= KNOWN
     assert [template for template, events in found.items() if not events] == []

@@ -19,6 +19,7 @@ from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.admin.seals import checkpoint_file, seals_page
 from agents.ledger.distributions import distributions_of
+from agents.ledger.evidence.views import bundle_file, evidence_page
 from agents.ledger.names import named_verdict, names_of, version_of
 from agents.sealing.status import CallCheck, Status, check_call
 from agents.web.downloads import whole_download
@@ -54,6 +55,8 @@ class LedgerSite(admin.AdminSite):
             path("", self.admin_view(self.index), name="index"),
             path("seals/", self.admin_view(seals_page), name="seals"),
             path("seals/checkpoint.txt", self.admin_view(checkpoint_file), name="checkpoint"),
+            path("evidence/", self.admin_view(evidence_page), name="evidence"),
+            path("evidence/bundle.zip", self.admin_view(bundle_file), name="bundle"),
             path("decisions/call/", include(self.get_model_admin(Call).urls)),
         ]
 

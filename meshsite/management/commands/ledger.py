@@ -13,12 +13,13 @@ from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.keys import fingerprint
 from agents.sealing.models import Seal, SealKind
 from agents.sealing.verifying import Verifier
+from meshsite.management import bundling
 
 LARGEST_FILE_MB = 20
 
 
 class Command(BaseCommand):
-    help = "Verify the sealed ledger, or print a checkpoint of it. It also looks after the key that signs the seals."
+    help = "Verify the sealed ledger, or give a checkpoint or an evidence bundle of it. It also looks after its key."
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,6 +27,7 @@ class Command(BaseCommand):
         for name, words in {
             "checkpoint": "Seal what is closed, and print one line to keep elsewhere.",
             "verify": "Check every sealed row and body. Exit with 1, and name the rows, if the ledger is not whole.",
+            "bundle": "Write sealed calls and their seals to a new zip file, with a script that checks them anywhere.",
             "rotate-key": "Hand over to a new signing key: the first in MESHSITE_SIGNING_KEY, or else a generated one.",
             "restart": "Go on sealing, on the record, after the signing key or the newest seals were lost.",
         }.items():
@@ -33,6 +35,7 @@ class Command(BaseCommand):
         actions.choices["verify"].add_argument(
             "--checkpoint", type=Path, metavar="FILE", help="a file of checkpoints, one a line, that must all hold"
         )
+        bundling.add_arguments(actions.choices["bundle"])
 
     def handle(self, *, action: str, checkpoint: Path | None = None, **options: Any) -> None:
         try:
@@ -40,6 +43,8 @@ class Command(BaseCommand):
                 self._verify(checkpoint)
             elif action == "checkpoint":
                 self.stdout.write(str(sealer.seal_all().checkpoint))
+            elif action == "bundle":
+                bundling.write_bundle(self, **options)
             elif action == "rotate-key":
                 self._say_who_signs(sealer.rotate_key())
             else:
