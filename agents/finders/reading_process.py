@@ -28,7 +28,7 @@ MAX_SECONDS = 60
 # A parser that waits for ever uses none, so the clock is a limit too.
 MAX_WAITING_SECONDS = 600
 MAX_MEMORY_BYTES = 1536 * MEGABYTE
-# A call that takes longer may have used much memory, which only the end of its process gives back.
+# A call that takes more processor time may have used much memory, which only the end of its process gives back.
 NEW_PROCESS_AFTER_SECONDS = 2
 # Larger inputs share half of the processors, at a low priority. Smaller ones never wait for them.
 LARGE_BYTES = MEGABYTE // 2
@@ -62,10 +62,7 @@ class ReadingProcess:
         """Returns what the function gives in the child. Raises UnreadableFile, also when it passes a limit."""
         task = _Task(pickle.dumps((function, arguments)), MAX_SECONDS, MAX_WAITING_SECONDS, MAX_MEMORY_BYTES)
         with self._turn_for_large_input() if task.large else nullcontext():
-            started = time.monotonic()
             result = self._exchange(task)
-            if time.monotonic() - started > NEW_PROCESS_AFTER_SECONDS or isinstance(result, MemoryError):
-                self._end_child()
         if isinstance(result, MemoryError):
             raise UnreadableFile(
                 f"Reading the file takes more than the limit of {MAX_MEMORY_BYTES // MEGABYTE} MB of memory."
@@ -103,7 +100,10 @@ class ReadingProcess:
         with suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
             pickle.dump(tuple(task), child.stdin)
             child.stdin.flush()
-            return pickle.load(child.stdout)
+            result, used = pickle.load(child.stdout), pickle.load(child.stdout)
+            if used > NEW_PROCESS_AFTER_SECONDS or isinstance(result, MemoryError):
+                self._end_child()
+            return result
         self._end_child()
         if self._stopped:
             raise Stopped
@@ -135,13 +135,15 @@ def _start_child() -> subprocess.Popen[bytes]:
 
 
 def _serve_parent() -> None:
-    """Carries out tasks until the parent goes."""
+    """Carries out tasks until the parent goes. Each result is followed by the processor time that it took."""
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not get between the results.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(EOFError):
         while True:
+            started = time.process_time()
             results.write(_carry_out(_Task(*pickle.load(sys.stdin.buffer))))
+            pickle.dump(time.process_time() - started, results)
             results.flush()
 
 

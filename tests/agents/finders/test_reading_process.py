@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -100,6 +101,16 @@ def test_an_error_in_a_reader_is_damage_and_costs_no_new_process(process):
     with pytest.raises(UnreadableFile, match="damaged"):
         process.call(int, "no number")
     assert process.call(os.getpid) == pid
+
+
+def test_only_much_work_costs_a_new_process_and_waiting_on_a_busy_machine_does_not(process, monkeypatch):
+    pid = process.call(os.getpid)
+    monkeypatch.setattr(reading_process, "NEW_PROCESS_AFTER_SECONDS", 0.2)
+    process.call(time.sleep, 0.3)
+    assert process.call(os.getpid) == pid
+    monkeypatch.setattr(reading_process, "NEW_PROCESS_AFTER_SECONDS", 0.001)
+    process.call(sum, range(2_000_000))
+    assert process.call(os.getpid) != pid
 
 
 def test_a_child_that_dies_between_two_files_costs_neither(process):
