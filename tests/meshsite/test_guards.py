@@ -3,14 +3,16 @@ Every form and every POST route, found from the pages, the URL table and the Ope
 an action happens once, an older page undoes nothing, and Back and reload give a whole page.
 
 A new form is walked as soon as a page shows it. If it needs contents, add them to TYPED or API_BODIES. If it shows
-only in some state, add that state to `site`.
+only in some state, add that state to `new_site`.
 """
 
 import json
 import re
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from io import BytesIO
 from urllib.parse import urljoin
 from zipfile import ZipFile
@@ -38,7 +40,7 @@ from tests.support.crawl import actions_on, pages_from, parse, route_of, with_qu
 from tests.support.database import restore, snapshot
 from tests.support.lessons import make_teaching
 from tests.support.named import make_decision
-from tests.support.provider import Response
+from tests.support.provider import Provider, Response
 
 # What a person enters in a field of this name, if it is blank.
 TYPED = {
@@ -140,6 +142,7 @@ class Site:
         client.cookies = deepcopy(self.cookies)
         return client
 
+    @cached_property
     def pages(self):
         listed = [path.format(**self.names) for _, method, path in ROWS if method == "GET"]
         pages = [path for path in listed if not path.startswith(("/api/", "/welcome/", "/sign-in/"))]
@@ -158,8 +161,28 @@ class Site:
             return {*zip(tables, cursor.fetchone(), strict=True), ("the provider", len(self.provider.posts))}
 
 
+@pytest.fixture(scope="module")
+def provider():
+    """One for all the tests, since its address is in the rows and pages that they share."""
+    with closing(Provider()) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shared():
+    return {}
+
+
 @pytest.fixture
-def site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
+def site(shared, db, without_a_reading_process, request):
+    """Made and crawled for whichever test comes first. Each visit puts its rows back."""
+    if not shared:
+        shared["site"] = request.getfixturevalue("new_site")
+    return shared["site"]
+
+
+@pytest.fixture
+def new_site(world, agent, administrator, decision_model, tmp_path):  # noqa: F811
     User.objects.create_user("gone", is_active=False)
     Token.issue(administrator, name="own")
     Finder.objects.create(slug="spare", name="Spare", objective="Find the spares.")
@@ -248,7 +271,7 @@ def walk_repeats(site, pages):
 
 
 def test_every_form_sent_twice_takes_effect_once(site):
-    effective, faults = walk_repeats(site, site.pages())
+    effective, faults = walk_repeats(site, site.pages)
     assert not faults, "\n".join(faults)
 
     # test_access.py checks that its table has every route of the URL table.
@@ -370,7 +393,7 @@ def walk_older_pages(site, pages):
 
 
 def test_no_form_opened_earlier_undoes_a_later_change(site):
-    editing, faults = walk_older_pages(site, site.pages())
+    editing, faults = walk_older_pages(site, site.pages)
     assert not faults, "\n".join(faults)
     assert editing >= KNOWN_EDIT_FORMS
 
@@ -404,7 +427,7 @@ def walk_history(site, pages):
 
 
 def test_every_address_that_htmx_fetches_gives_a_whole_page_on_back_and_reload(site):
-    faults = walk_history(site, site.pages())
+    faults = walk_history(site, site.pages)
     assert not faults, "\n".join(faults)
 
 
