@@ -4,12 +4,11 @@ from decimal import Decimal
 
 from django.db import connection
 from django.db.models import Sum
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from decisions.askers import Asker
 from decisions.errors import CallFailed, ErrorKind
-from decisions.models import Call
+from decisions.models import CallTotal
 from decisions.providers.usage import Usage
 from decisions.routing import Route
 from decisions.sources import MILLION
@@ -49,9 +48,8 @@ def left_today(asker: Asker, route: Route) -> Decimal | None:
 
 def spent_today(agent_id: int) -> Decimal:
     """Returns the dollars spent since midnight UTC. A call whose cost is not known counts with its reservation."""
-    midnight = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    calls = Call.objects.filter(agent_id=agent_id, created_at__gte=midnight)
-    total: Decimal = calls.aggregate(total=Sum(Coalesce("cost", "reserved"), default=Decimal(0)))["total"]
+    today = CallTotal.objects.filter(agent_id=agent_id, day=timezone.now().date())
+    total: Decimal = today.aggregate(total=Sum("cost", default=0) + Sum("held", default=0))["total"]
     return total
 
 

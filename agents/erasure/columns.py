@@ -76,6 +76,7 @@ NOT_PRIVATE = """
     decisions.BuiltinServer: url model reader screen detail
     decisions.Call: cause_kind wire error answers lessons request_sha256 response_sha256
     decisions.CallBody: salt
+    decisions.CallTotal: purpose requested_model served_model
     decisions.DecisionSettings: typesafe_model sealed_typesafe_key openrouter_model sealed_openrouter_key
     decisions.DecisionSettings: self_hosted_url self_hosted_model sealed_self_hosted_key source_settings text_model
     decisions.DecisionSettings: thresholds lessons

@@ -23,7 +23,7 @@ from django.db.models.lookups import Exact
 from agents.web.paging import PAGE_SIZE, Page, Period, Position, between, find_page
 from decisions.askers import Cause
 from decisions.errors import ErrorKind
-from decisions.models import Call, CallBody, Outcome, Verdict
+from decisions.models import Call, CallBody, CallTotal, Outcome, Verdict
 
 # What the list can say of a call beyond its stored outcome. The first three come from its leading verdict.
 ACCEPTED, BELOW_THRESHOLD, NOT_ACCEPTED, INTERRUPTED = "accepted", "below threshold", "not accepted", "interrupted"
@@ -103,17 +103,25 @@ class Selection(Period):
             and self.model in ("", kind.requested_model, kind.served_model)
         ]
 
-    def calls(self) -> QuerySet[Call]:
-        """Returns the selected calls as a query, for work that reads them all."""
-        conditions = Q(agent__in=self.agent_ids, created_at__range=(self.start, self.end))
+    def _of_kind(self) -> Q:
+        conditions = Q(agent__in=self.agent_ids)
         if self.purpose:
             conditions &= Q(purpose=self.purpose)
         if self.outcome:
             conditions &= _with_outcome(self.outcome)
-        if self.cause:
-            conditions &= Q(cause_kind=self.cause.kind, cause_id=self.cause.id)
         if self.model:
             conditions &= Q(requested_model=self.model) | Q(served_model=self.model)
+        return conditions
+
+    def totals(self) -> QuerySet[CallTotal]:
+        """Returns the running totals of a selection that is `by_kind_alone`."""
+        return CallTotal.objects.filter(self._of_kind(), day__range=(self.start.date(), self.end.date()))
+
+    def calls(self) -> QuerySet[Call]:
+        """Returns the selected calls as a query, for work that reads them all."""
+        conditions = self._of_kind() & Q(created_at__range=(self.start, self.end))
+        if self.cause:
+            conditions &= Q(cause_kind=self.cause.kind, cause_id=self.cause.id)
         if self.search:
             number = re.fullmatch(r"(?:call[- ]|#)?([0-9]{1,18})", self.search, re.IGNORECASE)
             by_id = Call.objects.filter(Q(request_id=self.search) | (Q(pk=number[1]) if number else Q()))

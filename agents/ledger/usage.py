@@ -1,48 +1,21 @@
 """Totals and charts for the usage page: decisions by day and by purpose, and text models apart from them."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from decimal import Decimal
 from typing import Any
 
-from django.db.models import Aggregate, Count, FloatField, Q, Sum
-from django.db.models.functions import TruncDate
+from django.db.models import Count, Q, Sum
 from django.utils.dateformat import format as format_date
 
 from agents.conversations.models import TextUsage
 from agents.ledger.listing import Selection
 from agents.web.charts import Chart, Point, column_chart
 from agents.web.figures import dollars
-from decisions.models import Outcome
+from decisions.totals import Totals, add_up, count
 
 SMALLEST_COST_SCALE = 0.0001
-
-
-class Percentile(Aggregate):
-    function = "percentile_disc"
-    template = "%(function)s(%(fraction)s) WITHIN GROUP (ORDER BY %(expressions)s)"
-    output_field = FloatField()
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Sums over some calls. `dollars` adds up the known costs, `unpriced` counts the others; `slow_ms` is the p95."""
-
-    calls: int = 0
-    failed: int = 0
-    refused: int = 0
-    tokens_in: int | None = None
-    tokens_out: int | None = None
-    dollars: Decimal | None = None
-    unpriced: int = 0
-    median_ms: float | None = None
-    slow_ms: float | None = None
-
-    @property
-    def cost(self) -> Decimal | None:
-        """The known cost in dollars, or None when nothing is known of what was spent."""
-        return Decimal(0) if self.dollars is None and not self.unpriced else self.dollars
 
 
 @dataclass(frozen=True)
@@ -54,42 +27,35 @@ class Overview:
     text_by_model: dict[str, Totals]
 
 
-USAGE: dict[str, Any] = {
+TEXT_TOTALS: dict[str, Any] = {
     "calls": Count("*"),
     "tokens_in": Sum("input_tokens"),
     "tokens_out": Sum("output_tokens"),
     "dollars": Sum("cost"),
-}
-TEXT_TOTALS = USAGE | {"unpriced": Count("pk", filter=Q(cost=None))}
-DECISION_TOTALS = USAGE | {
-    "failed": Count("pk", filter=Q(outcome=Outcome.FAILED)),
-    "refused": Count("pk", filter=Q(outcome=Outcome.REFUSED)),
-    # A refused call was never sent, so it is known to have cost nothing.
-    "unpriced": Count("pk", filter=Q(cost=None) & ~Q(outcome=Outcome.REFUSED)),
-    "median_ms": Percentile("latency_ms", fraction=0.5),
-    "slow_ms": Percentile("latency_ms", fraction=0.95),
+    "unpriced": Count("pk", filter=Q(cost=None)),
 }
 
 
 def overview_of(selection: Selection) -> Overview:
     start, end = selection.start, selection.end
-    calls = selection.calls().annotate(day=TruncDate("created_at"))
-    text = TextUsage.objects.filter(agent__in=selection.agent_ids, created_at__range=(start, end))
-    quiet_days = {start.date() + timedelta(days=n): Totals() for n in range((end - start).days + 1)}
-    counts = calls.values_list("purpose", "day").annotate(Count("pk"))
+    if selection.by_kind_alone:
+        parts = add_up(selection.totals(), "purpose", "day")
+    else:
+        parts = count(selection.calls(), "purpose", "day")
+    by_day = {start.date() + timedelta(days=n): Totals() for n in range((end - start).days + 1)}
+    by_purpose: dict[str, Totals] = defaultdict(Totals)
+    for (purpose, day), part in parts.items():
+        by_day[day] += part
+        by_purpose[purpose] += part
+    text: Any = TextUsage.objects.filter(agent__in=selection.agent_ids, created_at__range=(start, end))
+    models = text.values("model").annotate(**TEXT_TOTALS).order_by("-calls", "model")
     return Overview(
-        total=Totals(**selection.calls().aggregate(**DECISION_TOTALS)),
-        by_day=quiet_days | _grouped(calls, "day", DECISION_TOTALS),
-        by_purpose=_grouped(calls, "purpose", DECISION_TOTALS),
-        calls_by_purpose_and_day={(purpose, day): count for purpose, day, count in counts},
-        text_by_model=_grouped(text, "model", TEXT_TOTALS),
+        total=sum(by_purpose.values(), Totals()),
+        by_day=by_day,
+        by_purpose=dict(sorted(by_purpose.items(), key=lambda item: (-item[1].calls, item[0]))),
+        calls_by_purpose_and_day={key: part.calls for key, part in parts.items()},
+        text_by_model={model.pop("model"): Totals(**model) for model in models},
     )
-
-
-def _grouped(rows: Any, column: str, totals: dict[str, Any]) -> dict[Any, Totals]:
-    """Returns the totals for each value of a column, the busiest first."""
-    groups = rows.values(column).annotate(**totals).order_by("-calls", column)
-    return {group.pop(column): Totals(**group) for group in groups}
 
 
 @dataclass(frozen=True)
@@ -137,5 +103,5 @@ def _cost(day: Totals) -> Point:
 
 def _trend(overview: Overview, purpose: str) -> Chart:
     counts = {day: overview.calls_by_purpose_and_day.get((purpose, day), 0) for day in overview.by_day}
-    points = [Point(format_date(day, "j M"), count, words=f"{count:,}") for day, count in counts.items()]
+    points = [Point(format_date(day, "j M"), calls, words=f"{calls:,}") for day, calls in counts.items()]
     return column_chart(f"Calls a day for {purpose}", points)

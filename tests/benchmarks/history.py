@@ -38,5 +38,6 @@ def fill_ledger(site, count, *, bodies=False):
         site.database.execute(CALLS, {"agent": AGENT, "count": count})
         for statement in (BODIES, QUEUE) if bodies else ():
             site.database.execute(statement, [last])
+        site.database.execute("SELECT totals_recount()")
     # What autovacuum would have done over the year.
-    site.database.execute("VACUUM ANALYZE decisions_call, decisions_callbody, decisions_unsealed")
+    site.database.execute("VACUUM ANALYZE decisions_call, decisions_callbody, decisions_calltotal, decisions_unsealed")

@@ -12,6 +12,7 @@ from decisions.errors import CallFailed
 from decisions.models import Call, DecisionSettings
 from decisions.secrets import seal
 from decisions.spending import spent_today
+from decisions.totals import recount
 from tests.decisions.asking import IS_TASK, STATE, ask
 from tests.support.database import as_owner
 
@@ -62,10 +63,12 @@ def test_yesterdays_spending_does_not_count(agent, typesafe):
     agent.daily_spend_cap = Decimal(1)
     with as_owner():
         Call.objects.update(cost=1)
+        recount()
     with pytest.raises(CallFailed, match=r"daily cap of \$1"):
         ask(agent)
     with as_owner():
         Call.objects.update(created_at=timezone.now() - timedelta(days=1))
+        recount()
     assert ask(agent).answers
 
 

@@ -20,6 +20,13 @@ for settings.source in ("self_hosted", "typesafe", "openrouter"):
     keys[settings.source] = asyncio.run(explicit_route(settings)).key
 print(json.dumps(keys))
 """
+COMPARE_TOTALS = """
+from decisions import totals
+from decisions.models import Call, CallTotal
+kind = ("agent", "day", "purpose", "served_model", "outcome", "error_kind")
+kept = totals.add_up(CallTotal.objects.all(), *kind)
+print(bool(kept) and kept == totals.count(Call.objects.all(), *kind))
+"""
 SEAL_AND_VERIFY = """
 from django.core.management import call_command
 from agents.sealing import sealer
@@ -163,3 +170,7 @@ def test_an_audience_link_still_needs_no_account(release, web):
 def test_sockets_keep_their_addresses(release, ada):
     assert [path for path in read(release, "sockets") if not ada.opens_socket(path)] == []
     assert not ada.opens_socket("/no/such/socket/")
+
+
+def test_the_running_totals_take_in_its_calls(restored):
+    assert restored.command("shell", "--command", COMPARE_TOTALS).stdout.splitlines()[-1] == "True"

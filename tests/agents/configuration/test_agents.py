@@ -8,6 +8,7 @@ from django.forms import model_to_dict
 from agents.models import Agent, Event
 from decisions.models import Call, DecisionSettings
 from decisions.secrets import seal, unseal
+from decisions.totals import recount
 from tests.decisions.asking import ask
 from tests.decisions.test_classifier import completion
 from tests.support.cast import ApiClient, signed_in
@@ -98,6 +99,7 @@ def test_the_page_shows_todays_spend_against_the_cap(auditor, assistant, decisio
     ask(assistant)
     with as_owner():
         Call.objects.update(cost=Decimal("0.25"))
+        recount()
     DecisionSettings.objects.update(source="typesafe", sealed_typesafe_key=seal("key"))
     Agent.objects.update(daily_spend_cap=2)
     assert "<strong>$0.25</strong> of $2.00" in signed_in(auditor).get(PAGE).text
@@ -118,6 +120,7 @@ def test_a_route_says_when_the_cap_refuses_every_call(auditor, assistant, decisi
     ask(assistant)
     with as_owner():
         Call.objects.update(cost=Decimal("0.25"))
+        recount()
     DecisionSettings.objects.update(source="typesafe", typesafe_model=model, sealed_typesafe_key=seal("key"))
     Agent.objects.filter(pk=assistant.pk).update(daily_spend_cap=cap)
     problems = {shown["slug"]: shown["route"]["problem"] for shown in ApiClient(auditor).get("/api/agents").json()}
