@@ -27,6 +27,8 @@ from tests.agents.finders.running import carried_out, exported, write
 from tests.support.cast import ApiClient
 from tests.support.provider import Response
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 WORDS = "apples boats clouds desks engines fields gardens hills islands jackets kettles lamps meadows needles oceans"
 # The objective shares no word with the second kind, so only what the run learns can lead to it.
 FINDS = [f"The otter swam past marker {n} at dawn." for n in range(6)]

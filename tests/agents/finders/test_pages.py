@@ -14,6 +14,8 @@ from decisions.models import Call
 from tests.agents.finders.running import carried_out, downloaded, new_run, write
 from tests.support.cast import signed_in
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

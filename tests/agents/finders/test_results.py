@@ -9,6 +9,8 @@ from agents.finders.models import Run
 from tests.agents.finders.running import carried_out, exported, new_run, write
 from tests.support.cast import signed_in
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 
 @pytest.fixture
 def client(operator):

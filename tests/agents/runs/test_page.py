@@ -17,6 +17,8 @@ from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.support.cast import signed_in
 from tests.support.provider import Response
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 MEGABYTE = 1_000_000
 
 

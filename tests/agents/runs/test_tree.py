@@ -12,6 +12,8 @@ from agents.runs.viewers import make_link
 from tests.agents.finders.running import FILES, carried_out, new_run, reads_on, write
 from tests.support.cast import signed_in
 
+pytestmark = pytest.mark.usefixtures("without_a_reading_process")
+
 
 @pytest.fixture
 def finished(agent, decision_model, tmp_path):
