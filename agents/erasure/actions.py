@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404
 from agents.access import require_administrator
 from agents.background.models import WrongStatus
 from agents.erasure import receipts
-from agents.erasure.matching import Needle
+from agents.erasure.matching import Certainty, Needle
 from agents.erasure.models import Erasure, Match, new_expiry
 from agents.models import Event
 from decisions.secrets import UnreadableKey, seal
@@ -59,9 +59,14 @@ def selected(erasure: Erasure, **filters: Any) -> QuerySet[Match]:
 
 
 @transaction.atomic
-def tick(erasure: Erasure, matches: QuerySet[Match], *, ticked: bool) -> int:
-    """Ticks or unticks matches, and returns how many that changed. Raises WrongStatus."""
+def tick(erasure: Erasure, matches: QuerySet[Match], *, ticked: bool, unsure_too: bool = False) -> int:
+    """
+    Ticks or unticks matches, and returns how many that changed. Raises WrongStatus. Only whole matches are ticked,
+    unless the person chose the `unsure_too`: ticking all would otherwise take every picture along.
+    """
     _lock_for_review(erasure)
+    if ticked and not unsure_too:
+        matches = matches.filter(certainty=Certainty.WHOLE)
     if changed := matches.exclude(ticked=ticked).update(ticked=ticked):
         erasure.revision, erasure.expires_at = erasure.revision + 1, new_expiry()
         erasure.save()

@@ -46,7 +46,7 @@ class MatchQuery(MatchFilters):
 
 
 class Ticks(Input, MatchFilters):
-    """Applies to the matches that pass every filter given, and so to all of them if there is none."""
+    """Applies to the matches that pass every filter given, or to all. Only `ids` or `certainty` ticks an unsure one."""
 
     ticked: StrictBool
     ids: list[int] | None = Field(None, max_length=1000)
@@ -155,7 +155,7 @@ def tick_matches(request: TokenRequest, id: int, data: Ticks) -> dict[str, Any]:
         # A mistyped id would otherwise leave a namesake ticked, with nothing said.
         if data.ids and matches.count() < len(set(data.ids)):
             raise invalid({"ids": "One of these is not among the search's matches."})
-        actions.tick(erasure, matches, ticked=data.ticked)
+        actions.tick(erasure, matches, ticked=data.ticked, unsure_too=bool(data.ids or data.certainty))
     return _search(erasure)
 
 

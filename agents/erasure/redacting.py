@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db.models import Model
 
 from agents.erasure.matching import ERASED, Certainty, Needle
-from agents.erasure.unpacking import find_in_value
+from agents.erasure.values import find_in_value
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """
-Searches a stored value or a file through every layer: archives, mail, Office files, PDFs, base64 and old encodings.
+Searches a file through every layer: archives, mail, Office files, PDFs, base64 and old encodings.
 
 A document's reader leaves out what a person would not see, such as deleted text and the author's name. The stored
 bytes still hold those, so the file is also taken apart here. No Django, since files are searched in a child process.
@@ -18,7 +18,9 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from io import BytesIO
+from itertools import filterfalse
 from typing import IO, Any
 from zipfile import ZipFile, is_zipfile
 
@@ -35,6 +37,8 @@ if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+Hits = Iterator[Hit | None]
 
 MAX_DEPTH = 8
 MAX_UNPACKED_BYTES = 2 * documents.MAX_UNPACKED_BYTES
@@ -57,59 +61,36 @@ _TAG = re.compile(r"<[^<>]*+>")
 _RTF_LETTER = re.compile(r"\\u(-?\d{1,5}) ?(?:\\'[0-9a-f]{2}|\?)?")
 _RTF_CONTROL = re.compile(r"\\(?:(par|line|tab|cell)\b|[a-z]++-?\d*+) ?|[{}\r\n]")
 _PDF_STREAM = re.compile(rb"(?<!end)stream\r?\n(?=[\x08\x18\x28\x38\x48\x58\x68\x78])")
-_PDF_TEXT = re.compile(rb"<((?i:feff)[0-9A-Fa-f\s]++)>|\(((?:\\.|[^\\()])*+)\)", re.S)
+_PDF_TEXT = re.compile(rb"<((?i:feff)[0-9A-Fa-f\s]++)>|(?<!\\)\(((?:\\.|[^\\()])*+)\)", re.S)
 _PDF_OCTAL = re.compile(rb"\\([0-3]?[0-7]{1,2})")
 
 
-def find_in_file(needle: Needle, data: bytes, name: str = "") -> Hit | None:
+def find_in_file(needle: Needle, data: bytes) -> Hit | None:
     """Searches a file. Where nothing is found but some of it could not be read, the hit is `UNREAD`."""
-    return surest(_Unpacking(needle, with_readers=True).in_bytes(data, name, 0))
+    return surest(_Unpacking(needle).in_bytes(data, "", 0))
 
 
-def find_in_value(needle: Needle, value: object) -> Hit | None:
-    """Searches what a column holds: a text, a body's bytes, or the texts within JSON, whose keys are our own."""
-    if isinstance(value, bytes | memoryview):
-        data = bytes(value)
-        try:
-            # Plain letters in UTF-16 are valid UTF-8 too, with a NUL beside each.
-            value = data.decode().replace("\0", "")
-        except UnicodeDecodeError:
-            return surest(hit for hit in _Unpacking(needle).in_bytes(data, "", 0) if hit != UNREAD)
-    text = value if isinstance(value, str) else " ¦ ".join(texts_in(value))
-    return surest(hit for hit in _Unpacking(needle).in_text(text, 0) if hit != UNREAD) if text else None
-
-
-def texts_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(each)
+def hits_in_text(needle: Needle, text: str, in_file: Callable[[bytes], Hits], depth: int = 0) -> Hits:
+    """Searches a text and any base64 in it. Where that holds a file, `in_file` is given it."""
+    yield needle.find(text)
+    # Far quicker than the pattern, and most texts have no such run.
+    if depth < MAX_DEPTH and b"\1" * _SHORTEST_BASE64 in text.encode("ascii", "replace").translate(_BASE64_LETTERS):
+        runs = (_LINE_END.sub("", run[0]) for run in _BASE64.finditer(text))
+        for letters in filterfalse(_NOT_BASE64.fullmatch, runs):
+            data = base64.b64decode(letters[: len(letters) - (len(letters) % 4 == 1)] + "==")
+            if filetype.guess(data):
+                yield from in_file(data)
+            elif (inner := data.decode(errors="replace")).count("\ufffd") <= len(inner) // 5:
+                yield from hits_in_text(needle, inner.replace("\0", ""), in_file, depth + 1)
 
 
 class _Unpacking:
-    """One search through nested files, all within one allowance. Only a child process may use the readers."""
+    """One search through nested files, all within one allowance."""
 
-    def __init__(self, needle: Needle, *, with_readers: bool = False) -> None:
-        self._needle, self._with_readers = needle, with_readers
-        self._bytes_left = MAX_UNPACKED_BYTES if with_readers else documents.MAX_FILE_BYTES
+    def __init__(self, needle: Needle) -> None:
+        self._needle, self._bytes_left = needle, MAX_UNPACKED_BYTES
 
-    def in_text(self, text: str, depth: int) -> Iterator[Hit | None]:
-        yield self._needle.find(text)
-        # Far quicker than the pattern, and most texts have no such run.
-        if b"\1" * _SHORTEST_BASE64 in text.encode("ascii", "replace").translate(_BASE64_LETTERS):
-            for run in _BASE64.finditer(text):
-                if not _NOT_BASE64.fullmatch(letters := _LINE_END.sub("", run[0])):
-                    yield from self._in_base64(letters, depth + 1)
-
-    def _in_base64(self, letters: str, depth: int) -> Iterator[Hit | None]:
-        data = base64.b64decode(letters[: len(letters) - (len(letters) % 4 == 1)] + "==")
-        if filetype.guess(data):
-            yield from self.in_bytes(data, "", depth)
-        elif depth <= MAX_DEPTH and (text := data.decode(errors="replace")).count("\ufffd") <= len(text) // 5:
-            yield from self.in_text(text.replace("\0", ""), depth)
-
-    def in_bytes(self, data: bytes, name: str, depth: int) -> Iterator[Hit | None]:
+    def in_bytes(self, data: bytes, name: str, depth: int) -> Hits:
         self._bytes_left -= len(data)
         if depth > MAX_DEPTH or self._bytes_left < 0:
             yield UNREAD
@@ -121,7 +102,7 @@ class _Unpacking:
         )
         text = None if packed or kind is FileKind.PDF else text_of(data)
         for search in (
-            self._as_read(data, name, kind) if self._with_readers and kind not in _HAVE_NO_READER else (),
+            self._as_read(data, name, kind) if kind not in _HAVE_NO_READER else (),
             self._in_container(data, kind, depth) if text is None else self._in_text_file(data, text, kind, depth),
             self._in_raw(data, is_text=text is not None),
         ):
@@ -130,11 +111,11 @@ class _Unpacking:
             except Exception:  # Each library has errors of its own for a damaged file.
                 yield UNREAD
 
-    def _as_read(self, data: bytes, name: str, kind: FileKind) -> Iterator[Hit | None]:
+    def _as_read(self, data: bytes, name: str, kind: FileKind) -> Hits:
         reading = documents.read_pdf(data) if kind is FileKind.PDF else documents.read_document(data, name)
         yield self._needle.find(reading.text)
 
-    def _in_text_file(self, data: bytes, text: str, kind: FileKind, depth: int) -> Iterator[Hit | None]:
+    def _in_text_file(self, data: bytes, text: str, kind: FileKind, depth: int) -> Hits:
         if text.lstrip().startswith("<") or kind is FileKind.HTML:
             yield self._needle.find(_TAG.sub("", _ENDS_WORDS.sub(" ", text)))
         if kind is FileKind.RTF:
@@ -144,9 +125,9 @@ class _Unpacking:
             yield from self._in_mail(data, depth)
             yield self._needle.find(text)
         else:
-            yield from self.in_text(text, depth)
+            yield from hits_in_text(self._needle, text, partial(self.in_bytes, name="", depth=depth + 1))
 
-    def _in_mail(self, data: bytes, depth: int) -> Iterator[Hit | None]:
+    def _in_mail(self, data: bytes, depth: int) -> Hits:
         # A mailbox has a line before each mail, and Apple Mail a number.
         for source in re.split(rb"(?m)\A\d+\s*\n|^From \S+ .*\n(?=[\w-]+:)", data):
             for part in email.message_from_bytes(source).walk():
@@ -159,11 +140,11 @@ class _Unpacking:
                     yield from self.in_bytes(content, part.get_filename(""), depth + 1)
         yield self._needle.find(quopri.decodestring(data).decode(errors="replace"))
 
-    def _in_container(self, data: bytes, kind: FileKind, depth: int) -> Iterator[Hit | None]:
+    def _in_container(self, data: bytes, kind: FileKind, depth: int) -> Hits:
         packing = filetype.guess_extension(data)
         if kind is FileKind.PDF:
             yield from self._in_pdf(data)
-            yield from self._in_pdf_pages(data, depth) if self._with_readers else ()
+            yield from self._in_pdf_pages(data, depth)
         elif data.startswith(OLE_SIGNATURE):
             with closing(olefile.OleFileIO(BytesIO(data))) as storage:
                 for path in storage.listdir():
@@ -183,7 +164,7 @@ class _Unpacking:
         else:
             yield UNREAD
 
-    def _in_zip(self, data: bytes, kind: FileKind, depth: int) -> Iterator[Hit | None]:
+    def _in_zip(self, data: bytes, kind: FileKind, depth: int) -> Hits:
         with ZipFile(BytesIO(data)) as archive:
             for member, name in documents.member_names(archive).items():
                 try:
@@ -194,13 +175,13 @@ class _Unpacking:
                 except Exception:  # The member is encrypted or damaged, and the next may not be.
                     yield UNREAD
 
-    def _in_member(self, stream: IO[bytes], name: str, depth: int) -> Iterator[Hit | None]:
+    def _in_member(self, stream: IO[bytes], name: str, depth: int) -> Hits:
         yield self._needle.find(name)
         with stream:
             content = stream.read(max(0, self._bytes_left) + 1)
         yield from self.in_bytes(content, name, depth + 1)
 
-    def _in_pdf_pages(self, data: bytes, depth: int) -> Iterator[Hit | None]:
+    def _in_pdf_pages(self, data: bytes, depth: int) -> Hits:
         """Searches all that the pages draw, also what is hidden or struck out, and the attached files."""
         import pypdfium2  # It is large, and only the child process needs it.
 
@@ -215,7 +196,7 @@ class _Unpacking:
         if not all(map(str.strip, texts)):
             yield UNREAD
 
-    def _in_pdf(self, data: bytes) -> Iterator[Hit | None]:
+    def _in_pdf(self, data: bytes) -> Hits:
         """Searches what no page shows, such as the author, a bookmark or an earlier version of a page."""
         yield from self._in_pdf_texts(data)
         for start in _PDF_STREAM.finditer(data):
@@ -229,7 +210,7 @@ class _Unpacking:
                 yield from self._in_pdf_texts(content)
                 yield from self._in_raw(content, is_text=False)
 
-    def _in_pdf_texts(self, data: bytes) -> Iterator[Hit | None]:
+    def _in_pdf_texts(self, data: bytes) -> Hits:
         texts = []
         for digits, literal in _PDF_TEXT.findall(data):
             digits = b"".join(digits.split())
@@ -238,7 +219,7 @@ class _Unpacking:
             texts.append(raw.decode("utf-16" if raw.startswith(b"\xfe\xff") else "latin-1", "replace"))
         yield self._in_binary("\n".join(texts))
 
-    def _in_raw(self, data: bytes, *, is_text: bool) -> Iterator[Hit | None]:
+    def _in_raw(self, data: bytes, *, is_text: bool) -> Hits:
         """Searches the bytes themselves in the usual encodings, since one file can mix them."""
         if is_text and data.isascii() and b"\0" not in data:
             return

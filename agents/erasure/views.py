@@ -64,7 +64,8 @@ def tick(request: SignedInRequest, id: int) -> HttpResponse:
         raise BadRequest("Say whether to tick, and which match.")
     matches = FilterForm(request.GET, erasure).matches() if one is None else erasure.matches.filter(pk=one)
     with _reporting_refusal(request):
-        changed = actions.tick(erasure, matches, ticked=request.POST["ticked"] == "yes")
+        chosen = bool(one or request.GET.get("certainty"))
+        changed = actions.tick(erasure, matches, ticked=request.POST["ticked"] == "yes", unsure_too=chosen)
         # Unless the page has missed another change, only this tick and the totals need drawing again.
         seen_all = request.POST.get("revision") == str(erasure.revision - bool(changed))
         if one and seen_all and "HX-Request" in request.headers and (match := matches.first()):

@@ -60,6 +60,7 @@ def _search_on(lease: Lease[Erasure], needle: Needle, process: ReadingProcess) -
 
 def _begin_check(lease: Lease[Erasure], needle: Needle, models_cleared: int, models_missed: int) -> None:
     caches.clear_waiting_notices(needle)
+    caches.clear_other_searches(lease.row, needle)
     with lease.commit() as erasure:
         erasure.counts["replies"] = erasure.counts.get("replies", 0) + erase_replies()
         erasure.counts |= {"models_cleared": models_cleared, "models_missed": models_missed}

@@ -11,7 +11,7 @@ from django.template.defaultfilters import pluralize
 
 from agents.erasure.matching import Hit, Needle, surest
 from agents.erasure.redacting import Eraser
-from agents.erasure.unpacking import find_in_value
+from agents.erasure.values import find_in_value
 from agents.finders.reading_process import ReadingProcess
 from agents.models import Agent
 
@@ -39,7 +39,7 @@ class Source:
         return list(rows.values_list("pk", *columns or self.columns)[: self.at_once])
 
     def find(self, needle: Needle, values: Sequence[Any], process: ReadingProcess | None = None) -> Hit | None:
-        return surest(find_in_value(needle, value) for value in values if value)
+        return surest(find_in_value(needle, value, process) for value in values if value)
 
     def keys_of(self, pks: Iterable[Any]) -> Iterable[tuple[Any, Any]]:
         """Pairs these rows' primary keys with the keys of their things."""

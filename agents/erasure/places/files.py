@@ -8,11 +8,10 @@ from django.db import connection
 from django.db.models import Func, Q, QuerySet, TextField
 from django.db.models.functions import MD5, Concat, Left
 
-from agents.documents import UnreadableFile
 from agents.erasure.matching import Hit, Needle
 from agents.erasure.places.base import Exported, Location, Place, Source, counted
 from agents.erasure.redacting import Eraser
-from agents.erasure.unpacking import UNREAD, find_in_file
+from agents.erasure.values import find_in_child
 from agents.finders.models import Blob, Run, RunDocument, RunFile, RunStatement, SavedFile
 from agents.finders.reading_process import ReadingProcess
 from agents.finders.saved.deleting import erase_files
@@ -40,12 +39,8 @@ class Blobs(Source):
     """Files' bytes, which a child process reads within limits on time and memory."""
 
     def find(self, needle: Needle, values: Sequence[Any], process: ReadingProcess | None = None) -> Hit | None:
-        assert process
         connection.close()  # Reading can take a minute.
-        try:
-            return process.call(find_in_file, needle, bytes(values[0]))
-        except UnreadableFile:
-            return UNREAD
+        return find_in_child(needle, bytes(values[0]), process)
 
     def keys_of(self, pks: Iterable[Any]) -> Iterable[tuple[Any, Any]]:
         holders = (model.objects.filter(blob__in=pks).order_by() for model in (RunFile, SavedFile))

@@ -69,7 +69,7 @@ class Command(BaseCommand):
 
     def _choose(self, erasure: Erasure, *, leave: list[str], partial: bool) -> None:
         if partial:
-            actions.tick(erasure, actions.selected(erasure, certainty=Certainty.PARTIAL), ticked=True)
+            actions.tick(erasure, actions.selected(erasure, certainty=Certainty.PARTIAL), ticked=True, unsure_too=True)
         for name in leave:
             place, _, key = name.partition("-")
             if not (match := erasure.matches.filter(place=place, key=key)).exists():
@@ -108,6 +108,8 @@ class Command(BaseCommand):
         first, *totals = receipt.totals
         for title, count in [first, *((f"  {title}", count) for title, count in receipt.by_place), *totals]:
             self.stdout.write(f"{title}: {count:,}")
+        if receipt.left or receipt.unread:
+            self.stdout.write("Run it without --yes to list what is left. --partial takes in longer words too.")
         self._write_out_of_reach(erasure)
         self.stdout.write("\n  ".join(["Erasure does not reach:", *NEVER_REACHED]))
         if still_coming:

@@ -101,7 +101,9 @@ def queue(request: SignedInRequest, key: str) -> HttpResponse:
 def labels(request: SignedInRequest, key: str) -> HttpResponse:
     scope = Scope.of(request, key)
     every = Label.objects.filter(subject=key, verdict__call__agent__in=scope.agents)
-    every = every.select_related("verdict").annotate(pruned_at=F("verdict__call__pruned_at"))
+    every = every.select_related("verdict").annotate(
+        pruned_at=F("verdict__call__pruned_at"), erased_at=F("verdict__call__erased_at")
+    )
     page = Paginator(every.order_by("-id"), LABELS_A_PAGE).get_page(request.GET.get("page"))
     counting = set(current_labels(pk__in=[label.pk for label in page]).values_list("pk", flat=True))
     context = {"page": page, "rows": [_named(scope.subject, label) for label in page], "counting": counting}
@@ -119,7 +121,7 @@ def text(request: SignedInRequest, id: int) -> HttpResponse:
     call = get_object_or_404(Call, pk=id, agent__in=agents_for(request.user))
     question = checked(request.GET, question=forms.CharField())["question"]
     card = card_for(call, question, by=request.user, through="a review page")
-    return render(request, "review/passages.html", {"card": card, "with_question": True})
+    return render(request, "review/passages.html", {"card": card, "call": call, "with_question": True})
 
 
 @require_POST

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from agents.erasure import unpacking
 from agents.erasure.matching import ERASED, Certainty, Needle, UnfitText
 from agents.erasure.redacting import Eraser
-from agents.erasure.unpacking import find_in_file, find_in_value
+from agents.erasure.unpacking import find_in_file
+from agents.erasure.values import find_in_value
 from tests.agents.documents import samples
 from tests.agents.erasure.planting import NAME, files_naming, mail
 
@@ -124,6 +125,11 @@ def more_files(name):
         "a.zst": unpacking.zstd.compress(text),
         "caption.png": samples.png() + b"\0" + name.encode(),
     }
+
+
+def test_a_file_that_was_sent_within_a_body_is_searched():
+    body = json.dumps({"state": base64.b64encode(files_naming()["page.pdf"]).decode()}).encode()
+    assert certainty(find_in_value(Needle(NAME), body)) == WHOLE
 
 
 def test_no_kind_of_file_hides_a_name():

@@ -124,6 +124,7 @@ def test_the_api_searches_ticks_exports_and_erases(said, administrator):
 
     revision = api.get(address).json()["revision"]
     assert api.patch(f"{address}/matches", {"ticked": False, "ids": [0]}).status_code == 422
+    assert ok(api.patch(f"{address}/matches", {"ticked": True}))["places"][0]["ticked"] == 2
     ok(api.patch(f"{address}/matches", {"ticked": False, "ids": [first["items"][1]["id"]]}))
     ticked = ok(api.patch(f"{address}/matches", {"ticked": True, "certainty": "partial"}))
     assert [(each["found"], each["ticked"]) for each in ticked["places"]] == [(3, 2)]
@@ -170,6 +171,13 @@ def test_a_search_that_is_abandoned_or_cannot_be_decrypted_keeps_nothing(said, a
     settings.SECRET_KEY = "another key altogether"
     assert ApiClient(administrator).get(f"/api/erasures/{fresh_one.pk}").json()["stage"] == "discarded"
     assert not Match.objects.exists()
+
+
+def test_other_open_searches_do_not_keep_what_was_erased(said):
+    same, other = searched(NAME.upper()), searched("Mill Lane")
+    erased(searched())
+    assert (fresh(same).stage, fresh(same).sealed_text, same.matches.count()) == ("discarded", "", 0)
+    assert (fresh(other).stage, other.matches.get().excerpts) == ("review", [("[erased] of ", "Mill Lane", " rang.")])
 
 
 def test_what_arrives_after_the_search_is_shown_before_it_is_erased(said):
