@@ -94,6 +94,7 @@ def test_a_run_that_keeps_only_the_outline_of_its_turns_still_has_a_tree_and_it_
     run, client = finished(), signed_in(operator)
     assert "notes.txt" in client.get(f"/runs/{run.pk}/turns/{run.turn_count}/").text
     for turn in run.turns.all():
-        Turn.objects.filter(pk=turn.pk).update(record=outline_of(turn.record, without="notes.txt"), revision=10**6)
+        outline = outline_of(turn.record, hides=lambda move: move["label"] == "notes.txt")
+        Turn.objects.filter(pk=turn.pk).update(record=outline, revision=10**6)
     tree_text = " ".join(words(node) for _, node in drawn(client, run.get_absolute_url(), run.turn_count).values())
     assert ("june.md" in tree_text, "notes.txt" in tree_text, "fee" in tree_text) == (True, False, False)
