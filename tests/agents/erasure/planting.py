@@ -185,7 +185,10 @@ def _in_runs(api, browser, planted, monkeypatch):
     monkeypatch.setitem(inbox.SEE_ALSO, "Late parcel", f"From {NAME}")
     monkeypatch.setitem(inbox.SEE_ALSO, f"From {NAME}", "Late parcel")
     started = ok(api.post(f"{A}/runs", {"thinker": "inbox", "input": NAME}))
-    planted.thought = carried_out(Run.objects.get(pk=started["id"]))
+    planted.thought = thought = carried_out(Run.objects.get(pk=started["id"]))
+    threat = thought.artifacts.get(text=f"I will cancel. {NAME}")
+    ok(browser.post(f"/runs/{thought.pk}/marks/", {"artifact": threat.name, "mark": "right"}))
+    planted.thinker_lesson = apply_lesson(find_teachable(f"thinker-{thought.thinker['id']}"))
 
 
 def _in_decisions(api, user, provider, planted):

@@ -75,7 +75,7 @@ def test_after_an_erasure_a_dump_holds_the_name_in_no_encoding(planted, administ
     assert (receipt.erased["file"], receipt.unread, receipt.left) == (len(files_naming()) + 2, 1, 0)
     assert receipt.calls == Call.objects.exclude(erased_at=None).count() == Call.objects.exclude(pruned_at=None).count()
     assert Call.objects.count() >= calls
-    assert receipt.lessons == [planted.finder_lesson.pk, planted.lesson.pk]
+    assert receipt.lessons == [planted.finder_lesson.pk, planted.thinker_lesson.pk, planted.lesson.pk]
     assert list(Event.objects.filter(detail__icontains=f"search {erasure.pk}", agent=None).values_list("action")) == [
         ("erased a text",),
         ("began an erasure",),

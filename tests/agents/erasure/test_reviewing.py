@@ -24,7 +24,7 @@ from agents.models import Event
 from agents.web.submissions import ERASED as REPLY_ERASED
 from decisions.builtin.client import ModelClient
 from decisions.models import BuiltinServer, CallBody
-from tests.agents.conversations.talking import Talk, fresh, in_the_providers_thread
+from tests.agents.conversations.talking import Models, Talk, configure, fresh, in_the_providers_thread
 from tests.agents.erasure import planting
 from tests.agents.erasure.planting import NAME, A, erased, found, ok, searched, worked
 from tests.agents.finders.running import carried_out, reads_on
@@ -239,6 +239,16 @@ def test_a_run_that_is_reading_the_file_is_stopped_and_stores_none_of_it(adminis
     assert finished.wait(60)
     assert (fresh(erasure).stage, found(searched()), Blob.objects.count()) == ("erased", [], 1)
     assert "erased from this run" in api.post(f"{A}/runs/{run.pk}/resume").json()["detail"]
+
+
+def test_a_reply_that_is_being_written_is_never_posted(member, decision_model):
+    models, talk, finished = Models(decision_model), Talk(member), threading.Event()
+    configure(**models.account)
+    models.will_write(f"{NAME} lives in Mill Lane.")
+    models.before_writing = in_the_providers_thread(lambda: (erased(searched()), finished.set()))
+    message = talk.say(f"Where does {NAME} live?", author="mia")
+    assert finished.wait(60)
+    assert (message.text, message.status, talk.replies, found(searched())) == ("[erased]", "handled", [], [])
 
 
 def test_only_the_version_of_a_file_that_matches_is_erased(administrator, decision_model):
