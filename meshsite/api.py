@@ -19,6 +19,8 @@ from agents.gateway.openapi import add_gateway_routes
 from agents.ledger import api as ledger
 from agents.ledger import seals_api as seals
 from agents.ledger.evidence import api as evidence
+from agents.monitoring import alerts_api as alerts
+from agents.monitoring import webhooks_api as webhooks
 from agents.named import api as named
 from agents.named import outcomes_api as outcomes
 from agents.named.examples import api as examples
@@ -54,7 +56,7 @@ api = Api(
 )
 for routes in (
     *(configuration, events, ledger, seals, evidence, finders, folders, thinkers, conversations),
-    *(named, outcomes, examples, measuring, review, lessons, erasure),
+    *(named, outcomes, examples, measuring, review, lessons, erasure, alerts, webhooks),
 ):
     api.add_router("", routes.router)
 

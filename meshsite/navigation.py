@@ -28,6 +28,8 @@ SETTINGS: Pages = [
     ("Thresholds", "thresholds", Need.READ),
     ("Agents", "settings-agents", Need.READ),
     ("People", "settings-people", Need.ADMINISTER),
+    ("Alerts", "alerts", Need.ADMINISTER),
+    ("Webhooks", "webhooks", Need.ADMINISTER),
     ("Erasure", "erasures", Need.ADMINISTER),
     ("Tokens", "settings-tokens", None),
     ("Password", "settings-password", None),

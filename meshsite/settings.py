@@ -56,6 +56,7 @@ INSTALLED_APPS = [
     "agents.review.lessons",
     "agents.sealing",
     "agents.erasure",
+    "agents.monitoring",
     "decisions",
     "procrastinate.contrib.django",
     "axes",

@@ -24,6 +24,7 @@ urlpatterns = [
     path("", include("agents.review.urls")),
     path("", include("agents.review.lessons.urls")),
     path("", include("agents.erasure.urls")),
+    path("", include("agents.monitoring.urls")),
     path("admin/", admin.site.urls),
     path("api/", api.urls),
 ]

@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from agents.access import Need, SignedInRequest, agents_for
+from agents.access import Need, SignedInRequest, agents_for, is_administrator
 from agents.configuration.forms import one_line
 from agents.live import EVERYONE, announce
 from agents.models import Event, Token
@@ -29,17 +29,31 @@ class TokenForm(forms.Form):
 
     def __init__(self, data: Mapping[str, Any] | None = None, *, user: User) -> None:
         super().__init__(data)
+        self.user = user
         agents = agents_for(user, Need.OPERATE).filter(archived=False)
         # A limit that was asked for is never dropped, also if the person has just lost the agent.
-        if not (agents or self.data.get("ask_only")):
-            return
-        self.fields["ask_only"] = AgentField(
-            agents,
-            label="Limit to asking on",
-            required=False,
-            empty_label="No limit: all that I may do",
-            help_text="A limited token can ask through that agent and report outcomes, and nothing else.",
-        )
+        if agents or self.data.get("ask_only"):
+            self.fields["ask_only"] = AgentField(
+                agents,
+                label="Limit to asking on",
+                required=False,
+                empty_label="No limit: all that I may do",
+                help_text="A limited token can ask through that agent and report outcomes, and nothing else.",
+            )
+        if is_administrator(user) or self.data.get("metrics_only"):
+            self.fields["metrics_only"] = forms.BooleanField(
+                label="Limit to metrics",
+                required=False,
+                help_text="For Prometheus. It reads /metrics and nothing else.",
+            )
+
+    def clean_metrics_only(self) -> bool:
+        limited: bool = self.cleaned_data["metrics_only"]
+        if limited and not is_administrator(self.user):
+            raise forms.ValidationError("Only an administrator can read the metrics.")
+        if limited and self.cleaned_data.get("ask_only"):
+            raise forms.ValidationError("Choose one limit: asking or metrics.")
+        return limited
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

@@ -96,14 +96,10 @@ def _api_of(typed: str) -> str:
     return typed
 
 
-def _split(typed: str) -> tuple[str, str]:
-    """Checks a typed URL. Returns its origin in lower case, and its path without an ending such as /models."""
+def checked_url(typed: str) -> httpx.URL:
+    """Parses a typed URL. Raises ValidationError unless a request could be sent to it."""
     if not typed.lower().startswith(("http://", "https://")):
         raise ValidationError("Start the URL with http:// or https://.")
-    if "@" in origin_of(typed):
-        raise ValidationError("Take the user name and password out of the URL. A key has a field of its own.")
-    if "?" in typed or "#" in typed:
-        raise ValidationError("Take the query or fragment (from ? or # onwards) out of the URL.")
     if " " in typed or "\\" in typed or not typed.isprintable():
         raise ValidationError("A URL cannot hold spaces, backslashes or invisible characters.")
     scheme, _, rest = typed.partition(":")
@@ -114,6 +110,16 @@ def _split(typed: str) -> tuple[str, str]:
         usable = False
     if not usable:
         raise ValidationError("The URL needs a valid host name and port.")
+    return url
+
+
+def _split(typed: str) -> tuple[str, str]:
+    """Checks a typed URL. Returns its origin in lower case, and its path without an ending such as /models."""
+    if "@" in origin_of(typed):
+        raise ValidationError("Take the user name and password out of the URL. A key has a field of its own.")
+    if "?" in typed or "#" in typed:
+        raise ValidationError("Take the query or fragment (from ? or # onwards) out of the URL.")
+    url = checked_url(typed)
     path = re.sub(r"/+", "/", url.raw_path.decode()).rstrip("/")
     return f"{url.scheme}://{url.netloc.decode().lower()}", PASTED_ROUTE.sub("", path)
 

@@ -45,6 +45,7 @@ ACCOUNT_NAMES = """
     finders.Correction: corrected_by
     finders.SavedFile: changed_by
     lessons.Teaching: started_by
+    monitoring.Alert: acknowledged_by
     named.Example: updated_by
     named.Measurement: started_by
     named.ReportedOutcome: author
@@ -93,6 +94,10 @@ NOT_PRIVATE = """
     finders.RunStatement: conditions
     lessons.TaughtQuestion: fingerprint digest calls
     lessons.Teaching: key stage replaced
+    monitoring.Alert: key figures
+    monitoring.Delivery: about facts error
+    monitoring.ExpectedModel: requested served
+    monitoring.Webhook: sealed_url sealed_secret
     named.Example: digest
     named.Measurement: provider model destination
     named.ReportedOutcome: question option

@@ -31,6 +31,7 @@ class Token(models.Model):
     ask_only = models.ForeignKey(
         Agent, null=True, blank=True, on_delete=models.CASCADE, help_text="Limits the token to asking on this agent."
     )
+    metrics_only = models.BooleanField(default=False, db_default=False, help_text="Limits it to reading /metrics.")
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
@@ -38,16 +39,19 @@ class Token(models.Model):
         return self.name
 
     @classmethod
-    def issue(cls, user: User, *, name: str, ask_only: Agent | None = None) -> str:
+    def issue(cls, user: User, *, name: str, ask_only: Agent | None = None, metrics_only: bool = False) -> str:
         """Makes a token and returns its secret, which cannot be read again."""
         secret = TOKEN_PREFIX + new_secret()
-        cls.objects.create(user=user, name=name, digest=digest_of(secret), ask_only=ask_only)
+        cls.objects.create(user=user, name=name, digest=digest_of(secret), ask_only=ask_only, metrics_only=metrics_only)
         return secret
 
     @classmethod
-    def find(cls, secret: str) -> "Token | None":
-        """Returns the token with this secret, unless it is revoked or its user is deactivated."""
-        valid = cls.objects.filter(revoked_at=None, user__is_active=True)
+    def find(cls, secret: str, *, for_metrics: bool = False) -> "Token | None":
+        """
+        Returns the token with this secret, unless it is revoked or its user is deactivated. One that is limited to
+        metrics is found only `for_metrics`, so that no other route can admit it by oversight.
+        """
+        valid = cls.objects.filter(revoked_at=None, user__is_active=True, metrics_only__in=[False, for_metrics])
         return valid.filter(digest=digest_of(secret)).select_related("user").first()
 
     @classmethod

@@ -19,16 +19,10 @@ from agents.review.labels import current_labels
 from agents.review.served import latest_model
 from agents.review.views.scope import LARGEST_ID
 from agents.web.api import AskingTokenAuth, TokenRequest
+from agents.web.paging import Paging
 from decisions.models import Outcome, Verdict
 
-PAGE_SIZE, MAX_PAGE_SIZE = 100, 500
-
 router = Router(tags=["Review"])
-
-
-class Paging(Schema):
-    limit: int = Field(PAGE_SIZE, ge=1, le=MAX_PAGE_SIZE)
-    cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The `next_cursor` of the page before.")
 
 
 class WhichCall(Schema):

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import Case, CharField, Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import MD5, Abs, Cast, Concat
+from django.dispatch import Signal
 
 from agents.models import Agent
 from agents.review.models import Label, Via
@@ -28,6 +29,9 @@ LANES = (Via.WAITING, Via.SAMPLE, Via.TEACH, Via.SHADOW, Via.CLOSE)
 # In odds, since 0.85 is as near to a threshold of 0.95 as 0.25 is to one of 0.50.
 CLOSE_WITHIN_ODDS = 3
 MOST_COUNTED = 99
+
+# Sent with `label`, in the transaction that stores it.
+label_added = Signal()
 
 CASE_OF_VERDICT = Case(
     *(kind.shared_case for kind in KINDS if kind.shared_case),
@@ -63,6 +67,7 @@ def add_label(verdict: Verdict, option: str, *, by: User, via: Via, tell_kind: b
     )
     if tell_kind:
         kind.labelled(verdict, option, by)
+    label_added.send(Label, label=label)
     return label
 
 

@@ -11,6 +11,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 from django.db.models.functions import Now
+from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
@@ -36,6 +37,9 @@ DEFAULT_FINISH_THRESHOLD = 0.9
 EVERYTHING = 2**31 - 1
 
 FROM_0_TO_1 = [MinValueValidator(0), MaxValueValidator(1)]
+
+# Sent with `run` when one finishes, fails or is cancelled, in the transaction that saves this.
+run_ended = Signal()
 
 
 def validate_question(text: str) -> None:
@@ -242,8 +246,11 @@ class Run(Search, Resumable):
     def changing(self) -> Iterator[None]:
         """Moves the run to its next revision, and saves it and wakes its pages when the block ends."""
         self.revision += 1
+        was_active = self.active
         yield
         self.save()
+        if was_active and not self.active:
+            run_ended.send(Run, run=self)
         announce(self.live_topic)
 
     @transaction.atomic

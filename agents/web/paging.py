@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple, Self, TypeVar
 
 from django.db.models import Model, QuerySet
+from ninja import Field, Schema
 from ninja.errors import ValidationError
 
 PAGE_SIZE = 50
@@ -32,6 +33,17 @@ class Position(NamedTuple):
         if not (parts := re.fullmatch(r"([0-9]{1,17})-([0-9]{1,18})", cursor)):
             raise ValueError("This is not a cursor that the ledger gave out.")
         return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]))
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=1, le=MAX_PAGE_SIZE)
+    cursor: str = Field("", pattern="^[0-9]{0,18}$", description="The `next_cursor` of the page before.")
+
+    def newest_of(self, rows: QuerySet[Row]) -> tuple[list[Row], str | None]:
+        """Returns this page of the rows, highest id first, and the cursor of the next."""
+        found = list((rows.filter(pk__lt=self.cursor) if self.cursor else rows).order_by("-pk")[: self.limit + 1])
+        page = found[: self.limit]
+        return page, str(page[-1].pk) if len(found) > len(page) else None
 
 
 class Period:

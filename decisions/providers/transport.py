@@ -5,7 +5,7 @@ import json
 import os
 import ssl
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -60,13 +60,17 @@ async def exchange(
     body: bytes | None = None,
     max_bytes: int = MAX_RESPONSE_BYTES,
     direct: bool = False,
+    headers: Mapping[str, str] | None = None,
+    status_only: bool = False,
+    peer: str = "provider",
 ) -> Reply:
     """
     POSTs `body`, or GETs without one. Raises CallFailed unless a whole reply arrives within `deadline` seconds.
-    With `direct`, it uses no proxy even if the host's name looks public.
+    With `direct`, it uses no proxy even if the host's name looks public. With `status_only`, the reply's body is left
+    unread. `peer` is what an error calls the other end.
     """
     # A compressed reply could unpack to far more than the cap before it is counted.
-    headers = {"Accept": "application/json", "Accept-Encoding": "identity"}
+    headers = {"Accept": "application/json", "Accept-Encoding": "identity", **(headers or {})}
     # Microsoft Foundry takes a bearer for a token of its sign-in service, and a key in a header of its own.
     if key and FOUNDRY_PATH in url and not key.startswith("eyJ"):
         headers["api-key"] = key
@@ -83,13 +87,13 @@ async def exchange(
             asyncio.timeout(deadline),
             client.stream("GET" if body is None else "POST", address, content=body, headers=headers) as response,
         ):
-            received = await _read_bounded(response, max_bytes)
+            received = b"" if status_only else await _read_bounded(response, max_bytes)
     except TimeoutError:
         raise CallFailed(ErrorKind.TIMEOUT, f"Timeout: no complete answer within {deadline:g} s.") from None
     except CallFailed:
         raise
     except Exception as error:  # httpx lets errors of the SOCKS and TLS libraries through as they are.
-        raise CallFailed(ErrorKind.UNREACHABLE, _why_unreachable(error, proxied=bool(proxy))) from None
+        raise CallFailed(ErrorKind.UNREACHABLE, _why_unreachable(error, peer, proxied=bool(proxy))) from None
     request_id = response.headers.get("x-typesafe-request-id") or response.headers.get("x-request-id", "")
     if len(key) >= SHORTEST_REAL_KEY:
         escaped = json.dumps(key)[1:-1]
@@ -108,7 +112,7 @@ async def _read_bounded(response: httpx.Response, max_bytes: int) -> bytes:
     return bytes(received)
 
 
-def _why_unreachable(error: Exception, *, proxied: bool) -> str:
+def _why_unreachable(error: Exception, peer: str, *, proxied: bool) -> str:
     """Explains it in our own words. The library's can quote a header, and so the key."""
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLCertVerificationError):
@@ -120,10 +124,10 @@ def _why_unreachable(error: Exception, *, proxied: bool) -> str:
         )
     if proxied:
         return (
-            f"The provider could not be reached through the proxy ({type(error).__name__}). "
+            f"The {peer} could not be reached through the proxy ({type(error).__name__}). "
             "Check the URL and the proxy's settings, or list the host in NO_PROXY."
         )
-    return f"The provider could not be reached ({type(error).__name__}). Check the URL."
+    return f"The {peer} could not be reached ({type(error).__name__}). Check the URL."
 
 
 @asynccontextmanager

@@ -29,6 +29,7 @@ from meshsite.asgi import application
 from tests.agents.erasure.matches import with_a_search
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
 from tests.agents.ledger.calls import row as ledger_row
+from tests.agents.monitoring.rows import with_monitoring
 from tests.agents.named.examples import with_examples
 from tests.agents.thinkers.running import begin
 from tests.support.cast import ApiClient, SiteClient, signed_in
@@ -121,6 +122,15 @@ TABLE = {
         GET {search}/export.zip; POST {search}/erase/; POST {search}/resume/; POST {search}/discard/
         GET /api/erasures; POST /api/erasures; GET {search_api}; GET {search_api}/matches; PATCH {search_api}/matches
         GET {search_api}/export.zip; POST {search_api}/erase; POST {search_api}/resume; DELETE {search_api}
+        GET /settings/alerts/; POST /settings/alerts/; POST /settings/alerts/{alert}/acknowledge/
+        GET /settings/webhooks/; POST /settings/webhooks/; GET /settings/{hook}/; POST /settings/{hook}/
+        POST /settings/{hook}/secret/; POST /settings/{hook}/test/; POST /settings/{hook}/resend/
+        POST /settings/{hook}/deliveries/{delivery}/resend/; POST /settings/{hook}/delete/
+        GET /metrics
+        GET /api/alerts; POST /api/alerts/{alert}/acknowledge; GET /api/settings/alerts; PATCH /api/settings/alerts
+        GET /api/webhooks; POST /api/webhooks; GET /api/{hook}; PATCH /api/{hook}; GET /api/{hook}/deliveries
+        POST /api/{hook}/secret; POST /api/{hook}/test; POST /api/{hook}/resend
+        POST /api/{hook}/deliveries/{delivery}/resend; DELETE /api/{hook}
     """,
     "read": """
         GET /settings/agents/{slug}/; GET {api}; GET {api}/decision-calls; GET {api}/decision-calls/{call}
@@ -229,6 +239,7 @@ BODIES = {
     "{named_api}/examples/relabel": {"question": "queue", "option": "billing", "to_option": "sales"},
     "{named_api}/examples/{example}": {"labels": {"queue": "sales"}},
     "/api/agents": {"slug": "another"},
+    "/api/webhooks": {"url": "http://127.0.0.1:9/hook"},
     "/api/erasures": {"text": "Somebody"},
     "{search_api}/matches": {"ticked": False},
     "{api}/folders": {"name": "Kept"},
@@ -274,6 +285,7 @@ def one_of_everything(agent, tmp_path):
         **with_examples(decision, PRIVATE),
         **with_lessons(decision, verdict.call),
         **with_a_search(message),
+        **with_monitoring(agent),
         "run": run.pk,
         "thought": carried_out(begin(agent, PRIVATE)).pk,
         "folder": folder.pk,
@@ -316,7 +328,8 @@ async def opens(path, client, origin="http://testserver"):
 
 def attempt(user, method, template, world, tmp_path):
     path = template.format(**world)
-    client = SiteClient() if user is None else ApiClient(user) if path.startswith("/api/") else signed_in(user)
+    by_token = path.startswith(("/api/", "/metrics"))
+    client = SiteClient() if user is None else ApiClient(user) if by_token else signed_in(user)
     if method == "SOCKET":
         return ("ok" if opens(path, client) else "closed"), ""
     if template.endswith("/upload"):
@@ -402,6 +415,14 @@ def test_a_token_for_asking_opens_only_its_agents_system_one_routes(world, agent
             for_asking = re.search("/v1/|/answers$|{named_api}/ask$|/outcomes$", template)
             assert (status in (401, 403)) is not bool(for_asking), (method, template, status)
     assert client.get("/api/agents/assistant/v1/models").status_code in (403, 404)
+
+
+def test_a_token_for_metrics_opens_no_route_of_the_api(world, administrator):
+    client = ApiClient(administrator, metrics_only=True)
+    for _, method, template in ROWS:
+        if (path := template.format(**world)).startswith("/api/"):
+            status = client.generic(method, path, "{}", "application/json").status_code
+            assert status == (302 if path == "/api/docs" else 401), (method, template)
 
 
 @pytest.mark.parametrize("origin", ["http://elsewhere.example", "http://testserver:81", "null", ""])

@@ -18,6 +18,7 @@ from decisions.models import DecisionSettings
 from meshsite.api import api
 from tests.agents.erasure.matches import a_search
 from tests.agents.finders.running import carried_out, new_run, reads_on, write
+from tests.agents.monitoring.rows import with_monitoring
 from tests.agents.named.examples import with_examples
 from tests.support.database import restore, snapshot
 from tests.support.lessons import make_teaching
@@ -57,7 +58,11 @@ def path_parameters(agent, tmp_path):
     chat = agent.conversations.create(kind="direct")
     message = chat.messages.create(kind="said", author="Ann", text="Hello")
     ids = with_examples(make_decision(agent), "Hello")
+    watched = with_monitoring(agent)
     return {
+        "/alerts/": {"id": watched["alert"]},
+        "/webhooks/": {"id": watched["webhook"]},
+        "/deliveries/": {"delivery_id": watched["delivery"]},
         "/decisions/": {"name": "tickets"},
         "/examples/{id}": {"id": ids["example"]},
         "/measurements/{id}": {"id": ids["measurement"]},
@@ -85,7 +90,7 @@ def cases(draw, operation):
 def keep_on_loopback(body, url):
     """Saving a provider's URL makes the site ask it for its models."""
     for name, value in body.items() if isinstance(body, dict) else []:
-        if name.endswith("_url") and value:
+        if name.endswith("url") and value:
             body[name] = f"{url}/{value}"
 
 

@@ -48,6 +48,7 @@ TYPED = {
     **dict.fromkeys(["text", "objective", "state", "sentences", "question"], "The fee rises."),
     **dict.fromkeys(["new_password1", "new_password2"], "quite another password"),
     "instructions": "Is it kind?",
+    "url": "http://127.0.0.1:9/hook",
     "old_password": PASSWORD,
 }
 API_BODIES = {
@@ -84,6 +85,9 @@ API_BODIES = {
     "/api/agents/assistant/conversations/{talk}/messages": {"author": "Ann", "text": "Hello"},
     "/api/agents/assistant/heartbeat": {},
     "/api/agents/assistant/test": {},
+    "/api/alerts/{alert}/acknowledge": {},
+    "/api/webhooks": BODIES["/api/webhooks"],
+    **{f"/api/{{hook}}/{action}": {} for action in ("secret", "test", "resend", "deliveries/{delivery}/resend")},
     "/api/erasures": BODIES["/api/erasures"],
     "{search_api}/erase": {},
     "/api/erasures/{failed_search}/resume": {},
@@ -112,6 +116,8 @@ KNOWN_EDIT_FORMS = {
     "settings/thresholds/",
     "settings/agents/<slug:slug>/",
     "settings/people/<int:id>/",
+    "settings/alerts/",
+    "settings/webhooks/<int:id>/",
     "finders/<slug:slug>/edit/",
     "folders/<int:folder_id>/edit/",
     "runs/<int:run_id>/statements/<int:number>/",
@@ -336,7 +342,7 @@ def edit(control, step=1):
     elif kind == "number":
         value = Decimal(control.value or 0)
         control.value = str(value - Decimal("0.01") * step if 0 < value <= 1 else value + step)
-    elif control.name.endswith("_url"):
+    elif control.name.endswith("url"):
         control.value = f"{control.value or 'http://127.0.0.1:9'}/{step}"
     elif kind not in ("password", "file"):
         control.value = f"{control.value or ''}{step}"

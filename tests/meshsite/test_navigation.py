@@ -11,7 +11,7 @@ OFFERED = {
     "outsider": ACCOUNT,
     "member": ACCOUNT | {"Conversations"},
     "auditor": ACCOUNT | READING,
-    "administrator": ACCOUNT | READING | {"People", "Erasure"},
+    "administrator": ACCOUNT | READING | {"People", "Alerts", "Webhooks", "Erasure"},
 }
 
 

@@ -9,13 +9,15 @@ from agents.configuration.agents import AgentForm
 from agents.configuration.decision_settings import DecisionSettingsForm
 from agents.configuration.forms import StoredKey
 from agents.models import Agent, Event
+from agents.monitoring.forms import SECRET, URL
+from agents.monitoring.models import Webhook
 from agents.sealing.removals import prove_under_the_current_key
 from decisions.models import DecisionSettings
 from decisions.secrets import UnreadableKey, seal, unseal
 
 
 class Command(BaseCommand):
-    help = "Seals stored provider keys under the current secret key. Put earlier ones in MESHSITE_OLD_SECRET_KEYS."
+    help = "Seals stored keys and webhooks under the current secret key. Put earlier ones in MESHSITE_OLD_SECRET_KEYS."
 
     def handle(self, *args: Any, **options: Any) -> None:
         resealed, unreadable = 0, []
@@ -41,6 +43,10 @@ class Command(BaseCommand):
 
 def _stored_keys() -> Iterator[tuple[Model, StoredKey]]:
     """Yields each key that is set, with its row, which it locks."""
-    for rows, keys in ((DecisionSettings.objects, DecisionSettingsForm.keys), (Agent.objects, AgentForm.keys)):
+    for rows, keys in (
+        (DecisionSettings.objects, DecisionSettingsForm.keys),
+        (Agent.objects, AgentForm.keys),
+        (Webhook.objects, (URL, SECRET)),
+    ):
         for row in rows.select_for_update(no_key=True):
             yield from ((row, key) for key in keys if getattr(row, key.attribute))

@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
 
+from agents.access import is_administrator
 from agents.models import Event, Token
 
 
@@ -13,11 +14,14 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username")
         parser.add_argument("--name", default="Command line", help="What the token is for.")
+        parser.add_argument("--metrics", action="store_true", help="Limit it to reading /metrics.")
 
-    def handle(self, *args: Any, username: str, name: str, **options: Any) -> None:
+    def handle(self, *args: Any, username: str, name: str, metrics: bool, **options: Any) -> None:
         user = User.objects.filter(username=username, is_active=True).first()
         if user is None:
             raise CommandError(f"There is no active user named {username!r}.")
-        secret = Token.issue(user, name=name[:100])
+        if metrics and not is_administrator(user):
+            raise CommandError("Only an administrator can read the metrics.")
+        secret = Token.issue(user, name=name[:100], metrics_only=metrics)
         Event.log(None, "created a token", f"For {username}.")
         self.stdout.write(secret)
