@@ -31,7 +31,8 @@ class Command(BaseCommand):
             "rotate-key": "Hand over to a new signing key: the first in MESHSITE_SIGNING_KEY, or else a generated one.",
             "restart": "Go on sealing, on the record, after the signing key or the newest seals were lost.",
         }.items():
-            actions.add_parser(name, help=words, description=words)
+            # Without the last argument, Django answers a mistyped option with a traceback.
+            actions.add_parser(name, help=words, description=words, called_from_command_line=True)
         actions.choices["verify"].add_argument(
             "--checkpoint", type=Path, metavar="FILE", help="a file of checkpoints, one a line, that must all hold"
         )

@@ -387,3 +387,6 @@ def test_the_command_seals_what_waits_and_writes_a_private_file(agent, assistant
     ]:
         with pytest.raises(CommandError, match=words):
             call_command("ledger", "bundle", *map(str, arguments))
+    with pytest.raises(SystemExit, match="2"):
+        call_command("ledger", "bundle", "b.zip", "--since", "soon")
+    assert "invalid day value: 'soon'" in capsys.readouterr().err
