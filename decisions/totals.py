@@ -18,12 +18,29 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import connection
 from django.db.models import Aggregate, BigIntegerField, Count, F, Func, IntegerField, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
+from django.utils import timezone
 
 from decisions.models import Call, CallTotal, Outcome
 from decisions.models.totals import LATENCY_BOUNDS_MS
 
 BUCKETS = len(LATENCY_BOUNDS_MS) + 1
 FAILED, REFUSED = Q(outcome=Outcome.FAILED), Q(outcome=Outcome.REFUSED)
+
+KIND = "agent_id, day, purpose, requested_model, served_model, outcome, error_kind"
+SUMS = ("calls", "unpriced", "input_tokens", "output_tokens", "cost", "held", "excess", "latency_ms")
+ADD_BUCKETS = f"ARRAY[{', '.join(f'sum(%(expressions)s[{n + 1}])' for n in range(BUCKETS))}]"
+MERGE = f"""
+    WITH parts AS (
+        DELETE FROM decisions_calltotal WHERE id IN (
+            SELECT id FROM decisions_calltotal WHERE ({KIND}) IN (
+                SELECT {KIND} FROM decisions_calltotal WHERE day < %s GROUP BY {KIND} HAVING count(*) > 1
+            ) FOR UPDATE SKIP LOCKED
+        ) RETURNING *
+    )
+    INSERT INTO decisions_calltotal ({KIND}, {", ".join(SUMS)}, latencies)
+    SELECT {KIND}, {", ".join(f"sum({name})" for name in SUMS)}, {ADD_BUCKETS % {"expressions": "latencies"}}
+    FROM parts GROUP BY {KIND}
+"""
 
 
 @dataclass(frozen=True)
@@ -72,7 +89,7 @@ class Totals:
 
 
 class _SumOfBuckets(Aggregate):
-    template = f"ARRAY[{', '.join(f'sum(%(expressions)s[{n + 1}])' for n in range(BUCKETS))}]"
+    template = ADD_BUCKETS
     output_field = ArrayField(BigIntegerField())
 
 
@@ -104,6 +121,12 @@ def count(calls: QuerySet[Call], *by: str) -> dict[Any, Totals]:
         buckets = [group["number"] if n + 1 == group["bucket"] else 0 for n in range(BUCKETS)]
         found[tuple(map(group.get, by))] += _totals(group, buckets)
     return dict(found)
+
+
+def merge_past_days() -> None:
+    """Makes one row of the several that calls made at the same time have left for a kind. No sum changes."""
+    with connection.cursor() as cursor:
+        cursor.execute(MERGE, [timezone.now().date()])
 
 
 def recount() -> None:

@@ -12,7 +12,7 @@ from decisions.maintenance import fail_abandoned_calls, remove_bodies
 from decisions.models import Call, CallTotal
 from decisions.models.totals import LATENCY_BOUNDS_MS
 from decisions.spending import spent_today
-from decisions.totals import Totals, add_up, count, recount
+from decisions.totals import Totals, add_up, count, merge_past_days, recount
 from tests.agents.ledger.calls import row
 
 KIND = ("agent", "day", "purpose", "requested_model", "served_model", "outcome", "error_kind")
@@ -41,7 +41,7 @@ def test_totals_equal_the_calls_whatever_is_written_at_once_or_rolled_back(agent
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(write, range(4)))
     assert Call.objects.filter(outcome="pending").exists()
-    for change in (lambda: remove_bodies(Call.objects.all()), recount, fail_abandoned_calls):
+    for change in (lambda: remove_bodies(Call.objects.all()), merge_past_days, recount, fail_abandoned_calls):
         change()
         today = Call.objects.filter(created_at__date=timezone.now().date())
         assert kept() == count(Call.objects.all(), *KIND)
@@ -49,7 +49,7 @@ def test_totals_equal_the_calls_whatever_is_written_at_once_or_rolled_back(agent
         assert CallTotal.objects.aggregate(Sum("excess"))["excess__sum"] == Call.objects.filter(cost=3).count()
 
 
-def test_a_call_does_not_wait_for_another_that_is_being_counted(agent):
+def test_a_call_does_not_wait_for_another_that_is_being_counted_and_their_rows_are_merged_later(agent):
     def impatient_call():
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET LOCAL lock_timeout = 1")
@@ -62,6 +62,10 @@ def test_a_call_does_not_wait_for_another_that_is_being_counted(agent):
         thread.submit(impatient_call).result()
     row(agent)
     assert ([total.calls for total in kept().values()], CallTotal.objects.count()) == ([4], 2)
+    CallTotal.objects.update(day=timezone.now().date() - timedelta(days=1))
+    before = kept()
+    merge_past_days()
+    assert (kept(), CallTotal.objects.count()) == (before, 1)
 
 
 def test_a_latency_is_counted_under_the_first_bound_that_it_does_not_pass(agent):
