@@ -27,7 +27,8 @@ def run():
     parser.add_argument("--only", type=Path, metavar="LIST", help="a list of the only files to take from it")
     parser.add_argument("--beside", type=Path, nargs="+", default=[], metavar="CSV", help="more sentences to add to it")
     parser.add_argument("--tuning", action="store_true", help="asks `handbook` its tuning questions")
-    parser.add_argument("--calls", type=int, default=1_000_000, metavar="N", help="how many calls to seal")
+    parser.add_argument("--calls", type=int, default=1_000_000, metavar="N", help="the size of a large ledger")
+    parser.add_argument("--connections", type=int, default=200, metavar="N", help="how many make up the flood")
     options = vars(parser.parse_args())
     if unknown := set(options["names"]) - set(known):
         parser.error(f"no benchmark is called {min(unknown)}")

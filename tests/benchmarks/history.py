@@ -1,4 +1,6 @@
-"""A year of made-up calls, written straight into the ledger."""
+"""Made-up calls, by default a year of them, written straight into the ledger."""
+
+from datetime import UTC, datetime, timedelta
 
 from tests.benchmarks.rig import AGENT
 
@@ -20,7 +22,7 @@ CALLS = """
     FROM (SELECT id FROM agents_agent WHERE slug = %(agent)s) AS chief,
         (SELECT min(id) AS id FROM agents_agent WHERE slug <> %(agent)s) AS other,
         generate_series(1, %(count)s::int) AS n,
-        LATERAL (SELECT now() - interval '367 days' + interval '365 days' * n / %(count)s::int AS moment) AS at
+        LATERAL (SELECT %(since)s + (%(until)s - %(since)s) * n / %(count)s::int AS moment) AS at
 """
 BODIES = """
     INSERT INTO decisions_callbody (call_id, request, response)
@@ -30,12 +32,14 @@ BODIES = """
 QUEUE = "INSERT INTO decisions_unsealed (lane, kind, row_id) SELECT 1, 'call', id FROM decisions_call WHERE id > %s"
 
 
-def fill_ledger(site, count, *, bodies=False):
+def fill_ledger(site, count, *, bodies=False, since=None, until=None):
     """Adds calls. With `bodies` they are whole, and are queued for sealing as an upgrade queues them."""
+    now = datetime.now(UTC)
+    period = {"since": since or now - timedelta(days=367), "until": until or now - timedelta(days=2)}
     last = site.value("SELECT coalesce(max(id), 0) FROM decisions_call")
     with site.database.transaction():
         site.database.execute("SET LOCAL session_replication_role = replica")
-        site.database.execute(CALLS, {"agent": AGENT, "count": count})
+        site.database.execute(CALLS, {"agent": AGENT, "count": count, **period})
         for statement in (BODIES, QUEUE) if bodies else ():
             site.database.execute(statement, [last])
         site.database.execute("SELECT totals_recount()")
