@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from errno import EDQUOT, ENOSPC
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.db import InterfaceError, InternalError, OperationalError, connection
 from psycopg_pool import AsyncConnectionPool
 
+from decisions.errors import AuditError, LedgerAway
 from decisions.loops import one_per_loop
 
 P = ParamSpec("P")
@@ -21,6 +23,8 @@ R = TypeVar("R")
 
 # InternalError is what a process gets when it wakes in a transaction that the database has given up on.
 DATABASE_AWAY = (OperationalError, InterfaceError, InternalError)
+# SQLSTATEs, or their classes: connection lost, read-only, out of disk or memory, stopped or timed out, failed I/O.
+OUTAGE_STATES = ("08", "25006", "53", "57", "58")
 
 STATEMENT_TIMEOUT_MS = 3000
 STATEMENT_CONNECTIONS = 8
@@ -29,6 +33,19 @@ LONGEST_WAIT_SECONDS = 10
 LONGEST_IDLE_SECONDS = 60
 
 _threads = ThreadPoolExecutor(max_workers=8, thread_name_prefix="database")
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether an error says that nothing can be stored for now, and not that something is wrong with what was asked."""
+    if isinstance(error, DATABASE_AWAY):
+        state = getattr(error.__cause__, "sqlstate", None)
+        return state is None or state.startswith(OUTAGE_STATES)
+    return isinstance(error, LedgerAway) or (isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT))
+
+
+def audit_error(consequence: str, error: Exception) -> AuditError:
+    """Says what a database error means for a call. The database's own message can quote the row, and so a body."""
+    return (LedgerAway if is_outage(error) else AuditError)(f"{consequence} ({type(error).__name__})")
 
 
 def in_db_thread(work: Callable[P, R]) -> Callable[P, Coroutine[Any, Any, R]]:

@@ -1,24 +1,37 @@
 """`decide` is the one way to ask a model for a decision, so every call is checked and recorded on the ledger."""
 
 import asyncio
-from collections.abc import Awaitable, Collection
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from django.db import Error
 
 from decisions import ledger
 from decisions.askers import Asker, Cause
 from decisions.attempt import Attempt, encode_for, send
-from decisions.database import in_db_thread
+from decisions.database import audit_error, in_db_thread
 from decisions.errors import AuditError, CallFailed, DecisionError, ErrorKind
+from decisions.loops import one_per_loop
 from decisions.models import Call, Outcome
 from decisions.questions import Answers, Questions, Readable
 from decisions.routing import Route, forget_builtin_server, route_for
 from decisions.shortening import start_that_fits
+from decisions.spending import MustWait, cap_applies_to
 
 CALLER_LEFT = "The caller stopped waiting."
+# On top of a call's deadline, this outlasts the calls that a dead process left pending.
+CAP_PATIENCE_SECONDS = 60
+CAP_POLL_SECONDS = 0.05
+
+# A caller may set this to be told when its call has begun to wait, for the cap or for the provider.
+on_waiting: ContextVar[Callable[[], None]] = ContextVar("on_waiting", default=lambda: None)
+_lines_at_the_cap = one_per_loop(lambda: defaultdict[int, asyncio.Lock](asyncio.Lock))
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,10 @@ async def decide(
 
     sent = await start_that_fits(route, state, questions) if read_start else state
     request = encode_for(route, sent, questions)
-    call = await _open_or_close(ledger.open_call(who, route, request, questions, shortened=sent is not state), route)
+    call = await _open_in_turn(
+        asker, route, partial(ledger.open_call, who, route, request, questions, shortened=sent is not state)
+    )
+    on_waiting.get()()
     try:
         if call.outcome == Outcome.REFUSED:
             raise CallFailed(ErrorKind(call.error_kind), call.error)
@@ -95,7 +111,20 @@ async def _find_route(who: ledger.Attribution, *, native_only: bool) -> Route:
         failure.call_id = (await in_db_thread(ledger.record_unroutable)(who, failure)).pk
         raise
     except Error as error:
-        raise AuditError(f"The database could not be read, so nothing was sent. ({type(error).__name__})") from None
+        raise audit_error("The database could not be read, so nothing was sent.", error) from None
+
+
+async def _open_in_turn(asker: Asker, route: Route, open_call: Callable[..., Awaitable[Call]]) -> Call:
+    """Opens the row. A capped agent's calls line up, so that only the first asks whether it may go yet."""
+    if asker.daily_spend_cap is None or not cap_applies_to(route):
+        return await _open_or_close(open_call(), route)
+    on_waiting.get()()
+    give_up_at = time.monotonic() + route.deadline + CAP_PATIENCE_SECONDS
+    async with _lines_at_the_cap()[asker.agent_id]:
+        while True:
+            with suppress(MustWait):
+                return await _open_or_close(open_call(may_wait=time.monotonic() < give_up_at), route)
+            await asyncio.sleep(CAP_POLL_SECONDS)
 
 
 async def _open_or_close(open_call: Awaitable[Call], route: Route) -> Call:
@@ -104,7 +133,7 @@ async def _open_or_close(open_call: Awaitable[Call], route: Route) -> Call:
     try:
         return await asyncio.shield(opening)
     except asyncio.CancelledError:
-        with suppress(AuditError):
+        with suppress(AuditError, MustWait):
             call = await opening
             call.reserved = Decimal(0)  # Nothing was sent.
             await _give_up(call, route, CALLER_LEFT)

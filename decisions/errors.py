@@ -66,6 +66,10 @@ class AuditError(DecisionError):
     """The ledger could not be written, so nothing was sent, or what came back must not be used."""
 
 
+class LedgerAway(AuditError):
+    """The reason is an outage of the database, which will pass, and nothing about the call."""
+
+
 def is_our_interruption(error: DecisionError) -> bool:
     """Whether our own processes were at fault, so that the work may go on with a new call."""
     return isinstance(error, AuditError) or (isinstance(error, CallFailed) and error.kind is ErrorKind.INTERRUPTED)

@@ -15,7 +15,7 @@ from psycopg.types.json import Jsonb
 from decisions import spending
 from decisions.askers import Asker, Cause
 from decisions.attempt import Attempt
-from decisions.database import STATEMENT_TIMEOUT_MS, fetch_row, in_db_thread
+from decisions.database import STATEMENT_TIMEOUT_MS, audit_error, fetch_row, in_db_thread
 from decisions.errors import AuditError, CallFailed, ErrorKind
 from decisions.models import Call, Outcome
 from decisions.questions import Answer, Answers, Choice, Questions
@@ -45,6 +45,7 @@ AND_VERDICTS = """,
         FROM call, jsonb_populate_recordset(NULL::decisions_verdict, %s)
     )
 """
+WAITED_TOO_LONG = "The agent's spend cap lets only a few calls go at once for now, and this one waited too long."
 MARKS = ("screened", "cached", "lesson", "refused")
 FOLLOWED = {True: "returned as accepted", False: "returned as not accepted"}
 
@@ -77,9 +78,18 @@ class Attribution:
 
 
 async def open_call(
-    who: Attribution, route: Route, request: bytes, questions: Questions, *, shortened: bool = False
+    who: Attribution,
+    route: Route,
+    request: bytes,
+    questions: Questions,
+    *,
+    shortened: bool = False,
+    may_wait: bool = True,
 ) -> Call:
-    """Commits a call and its request. It is pending, or refused if it is past the route's limits or the spend cap."""
+    """
+    Commits a call and its request. It is pending, or refused if it is past the route's limits or the spend cap.
+    If the cap wants it to wait, this raises `spending.MustWait` and writes nothing, or without `may_wait` refuses it.
+    """
     call = who.new_call(
         shortened=shortened,
         native=route.native,
@@ -101,13 +111,19 @@ async def open_call(
 
     def write_under_the_cap() -> Any:
         with _transaction_with_timeout(), connection.cursor() as cursor:
-            cursor.execute(OPEN, values(spending.cap_objection(who.asker, route, estimate)))
+            try:
+                refusal = spending.cap_objection(who.asker, route, estimate, may_wait=True)
+            except spending.MustWait:
+                if may_wait:
+                    raise
+                refusal = CallFailed(ErrorKind.TIMEOUT, WAITED_TOO_LONG)
+            cursor.execute(OPEN, values(refusal))
             return cursor.fetchone()
 
     with _as_audit_error("The call could not be written to the ledger, so it was not sent."):
         if too_large := route.limits.objection(questions, len(request)):
             row = await fetch_row(OPEN, values(CallFailed(ErrorKind.TOO_LARGE, too_large)))
-        elif who.asker.daily_spend_cap is None:
+        elif who.asker.daily_spend_cap is None or not spending.cap_applies_to(route):
             row = await fetch_row(OPEN, values(None))
         else:
             row = await in_db_thread(write_under_the_cap)()
@@ -231,5 +247,4 @@ def _as_audit_error(consequence: str) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        # The database's own message can quote the row, and so a body.
-        raise AuditError(f"{consequence} ({type(error).__name__})") from None
+        raise audit_error(consequence, error) from None

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def one_per_loop(make: Callable[[], T], close: Callable[[T], Awaitable[object]]) -> Callable[[], T]:
+def one_per_loop(make: Callable[[], T], close: Callable[[T], Awaitable[object]] | None = None) -> Callable[[], T]:
     """Returns a function that gives the running loop's own object: made at first use, closed when the loop ends."""
     made: dict[asyncio.AbstractEventLoop, tuple[T, asyncio.Task[None]]] = {}
 
@@ -15,7 +15,9 @@ def one_per_loop(make: Callable[[], T], close: Callable[[T], Awaitable[object]])
         try:
             await loop.create_future()
         except asyncio.CancelledError:  # As every task is, when its loop ends.
-            await close(made.pop(loop)[0])
+            ended = made.pop(loop)[0]
+            if close:
+                await close(ended)
 
     def get() -> T:
         loop = asyncio.get_running_loop()

@@ -16,6 +16,29 @@ from decisions.sources import MILLION
 FIXED_TOKENS = 300  # Allows for what a provider adds to every request.
 USUAL_BYTES_A_TOKEN = 4
 ADMISSION_LOCKS = 0x4D53  # With an agent's id, names that agent's advisory lock in PostgreSQL.
+# A capped agent may always have this many calls under way. It may have more once the model has answered today, while
+# the cap would hold if they cost MARGIN times what is expected. So only these few can ever take it past the cap.
+CALLS_ON_TRUST, MARGIN = 4, 100
+
+# The last column is what a call to this model has cost today beyond its reservation, on average.
+TODAY = """
+    SELECT
+        coalesce(sum(coalesce(cost, 0) + held) FILTER (WHERE outcome <> 'pending'), 0),
+        coalesce(sum(calls) FILTER (WHERE outcome = 'pending'), 0),
+        coalesce(sum(held) FILTER (WHERE outcome = 'pending'), 0),
+        coalesce(sum(calls) FILTER (WHERE outcome = 'answered' AND same_model), 0),
+        coalesce(
+            sum(excess) FILTER (WHERE same_model)
+                / nullif(sum(calls - unpriced) FILTER (WHERE outcome <> 'refused' AND same_model), 0),
+            0
+        )
+    FROM decisions_calltotal, LATERAL (SELECT requested_model = %(model)s AS same_model) AS its
+    WHERE agent_id = %(agent)s AND day = %(day)s
+"""
+
+
+class MustWait(Exception):
+    """The call fits under the cap, but may not be sent until one of those under way has said what it cost."""
 
 
 def cost_of(route: Route, usage: Usage) -> Decimal | None:
@@ -58,10 +81,12 @@ def cap_applies_to(route: Route) -> bool:
     return bool(route.price) or not route.local
 
 
-def cap_objection(asker: Asker, route: Route, estimate: Decimal) -> CallFailed | None:
+def cap_objection(asker: Asker, route: Route, estimate: Decimal, *, may_wait: bool = False) -> CallFailed | None:
     """
     Returns the error to refuse a call with, if it could pass the agent's daily cap. Call this in the transaction
     that writes the call's reservation: it takes a lock, so that calls made at the same time are counted in turn.
+
+    With `may_wait`, raises MustWait while too much would be at stake if the provider charged more than it declares.
     """
     cap = asker.daily_spend_cap
     if cap is None or not cap_applies_to(route):
@@ -70,6 +95,11 @@ def cap_objection(asker: Asker, route: Route, estimate: Decimal) -> CallFailed |
         return CallFailed(ErrorKind.SPEND_CAP, "The agent has a spend cap, and this hosted model has no known price.")
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(%s, %s)", [ADMISSION_LOCKS, asker.agent_id])
-    if spent_today(asker.agent_id) + estimate > cap:
+        cursor.execute(TODAY, {"agent": asker.agent_id, "day": timezone.now().date(), "model": route.model})
+        settled, under_way, reserved, answered, surcharge = cursor.fetchone()
+    at_stake = reserved + estimate + surcharge * (under_way + 1)
+    if settled + at_stake > cap:
         return CallFailed(ErrorKind.SPEND_CAP, f"The call could pass the agent's daily cap of ${cap.normalize():f}.")
+    if may_wait and under_way >= CALLS_ON_TRUST and (not answered or settled + MARGIN * at_stake > cap):
+        raise MustWait
     return None

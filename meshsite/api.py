@@ -1,10 +1,12 @@
 """The operator API, put together from each package's routes, and the responses that its errors become."""
 
+import sys
 from typing import Any
 
 from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.db import DataError
 from django.http import Http404, HttpRequest, HttpResponse
+from django.views import defaults
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.openapi.schema import OpenAPISchema
@@ -30,8 +32,12 @@ from agents.review.lessons import api as lessons
 from agents.thinkers import api as thinkers
 from agents.web import once
 from agents.web.api import TokenAuth
+from decisions.database import DATABASE_AWAY, is_outage
+from decisions.errors import AuditError
 from meshsite.api_docs import LocalDocs, signed_in_or_with_token
 from meshsite.api_input import CheckingParser
+
+RETRY_DURING_OUTAGE_SECONDS = 5
 
 
 class Api(NinjaAPI):
@@ -97,3 +103,23 @@ def unstorable(request: HttpRequest, error: Exception) -> HttpResponse:
     if "\0" not in request.path:
         raise error
     return api.on_exception(request, Http404())
+
+
+def database_away(request: HttpRequest, error: Exception) -> HttpResponse:
+    """Answers 503. The database's own message is neither sent nor logged, since it can quote a row."""
+    detail = f"The database cannot be read or written just now. Try again later. ({type(error).__name__})"
+    response = api.create_response(request, {"detail": detail}, status=503)
+    response["Retry-After"] = RETRY_DURING_OUTAGE_SECONDS
+    return response
+
+
+for kind in (*DATABASE_AWAY, AuditError):
+    api.add_exception_handler(kind, database_away)  # type: ignore[arg-type]
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Django's last resort, which also gives the API its 503 for an outage that middleware met, or a full disk."""
+    error = sys.exception()
+    if request.path_info.startswith("/api/") and isinstance(error, Exception) and is_outage(error):
+        return database_away(request, error)
+    return defaults.server_error(request)

@@ -3,9 +3,10 @@ from django.contrib.auth import views as auth
 from django.urls import include, path
 
 from meshsite import accounts, health, pages
-from meshsite.api import api
+from meshsite.api import api, server_error
 from meshsite.handbook import views as handbook
 
+handler500 = server_error
 urlpatterns = [
     path("", pages.home, name="home"),
     path("healthz", health.healthz, name="healthz"),

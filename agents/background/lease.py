@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
+import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from agents.background.models import Leased
-from decisions.database import DATABASE_AWAY, in_db_thread
+from decisions.database import DATABASE_AWAY, in_db_thread, is_outage
 from decisions.errors import DecisionError, ModelLoading, is_our_interruption
 from decisions.maintenance import fail_pending_calls_of
 
@@ -20,9 +21,10 @@ logger = logging.getLogger(__name__)
 
 MAX_INTERRUPTIONS = 3
 RENEW_SECONDS = 1
-PAUSE_SECONDS = 1
+PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1, 15
 
 Row = TypeVar("Row", bound=Leased)
+Result = TypeVar("Result")
 
 
 class Superseded(Exception):
@@ -39,6 +41,7 @@ class Lease(Generic[Row]):
     def __init__(self, row: Row) -> None:
         self.row = row  # As it was when the lease was taken.
         self.epoch = row.epoch
+        self.cut_off = False  # An outage has kept it from being renewed.
 
     @classmethod
     @transaction.atomic
@@ -87,6 +90,12 @@ class Lease(Generic[Row]):
         with self.commit() as row:
             row.mark_failed(reason)
 
+    def pause(self) -> None:
+        """Clears up after an outage, so that the work can go on. This does not count as an interruption."""
+        with self.commit() as row:
+            fail_pending_calls_of(row.cause)
+            row.mark_waiting()
+
     def count_interruption(self) -> bool:
         """Counts an interruption, and returns whether the work may go on. Past the limit, it fails the work."""
         with self.commit() as row:
@@ -99,12 +108,22 @@ class Lease(Generic[Row]):
 
     def release(self) -> None:
         """Leaves unfinished work for the next worker to take at once. This does not count as an interruption."""
-        with suppress(Superseded), self.commit() as row:
-            row.mark_waiting()
-            row.epoch, row.held_at = row.epoch + 1, None
+        try:
+            with self.commit() as row:
+                row.mark_waiting()
+                row.epoch, row.held_at = row.epoch + 1, None
+        except Superseded:
+            if self.cut_off:
+                # Another worker was quicker once the database was back, and took this one's silence for its death.
+                taken_over = type(self.row)._default_manager.filter(pk=self.row.pk, epoch=self.epoch + 1)
+                taken_over.filter(interruptions__gt=0).update(interruptions=F("interruptions") - 1)
 
     def _held(self) -> QuerySet[Row]:
         return type(self.row)._default_manager.filter(pk=self.row.pk, epoch=self.epoch)
+
+
+# Leases whose work was stopped, and which could not be released. A worker sees to them before it exits.
+_unreleased: set[Lease[Any]] = set()
 
 
 async def carry_out(model: type[Row], pk: int, work: Callable[[Lease[Row]], Awaitable[object]]) -> bool:
@@ -120,14 +139,21 @@ async def carry_out(model: type[Row], pk: int, work: Callable[[Lease[Row]], Awai
     working = asyncio.create_task(_work_until_ended(lease, work))
     try:
         while not (await asyncio.wait([working], timeout=RENEW_SECONDS))[0]:
-            with suppress(*DATABASE_AWAY):
+            try:
                 if not await in_db_thread(lease.renew)():
                     break
+                lease.cut_off = False
+            except DATABASE_AWAY as error:
+                lease.cut_off = is_outage(error)
+    except asyncio.CancelledError:
+        _unreleased.add(lease)
+        raise
     finally:
         working.cancel()
         await asyncio.wait([working])
         with suppress(*DATABASE_AWAY):
             await in_db_thread(lease.release)()
+            _unreleased.discard(lease)
     try:
         working.result()
     except (asyncio.CancelledError, Superseded, ModelLoading):
@@ -135,35 +161,61 @@ async def carry_out(model: type[Row], pk: int, work: Callable[[Lease[Row]], Awai
     return True
 
 
+def release_stopped_work() -> bool:
+    """Releases the leases that an outage left in this process's hands. Returns False if the outage is not over."""
+    try:
+        for lease in list(_unreleased):
+            lease.cut_off = True
+            lease.release()
+            _unreleased.discard(lease)
+    except DATABASE_AWAY as error:
+        return not is_outage(error)
+    return True
+
+
 async def _work_until_ended(lease: Lease[Row], work: Callable[[Lease[Row]], Awaitable[object]]) -> None:
     """
-    Applies the rule for failures. A provider's failure or a bug fails the work. An interruption of our own, such as
-    a database restart, is counted and the work goes on. While the built-in model loads, it is left for the sweep.
+    Applies the rule for failures. A provider's failure or a bug fails the work. An outage of the database or a full
+    disk is waited out. Any other interruption of our own is counted, and the work goes on. While the built-in model
+    loads, it is left for the sweep.
     """
+    pause = 0
     while True:
+        began = time.monotonic()
         try:
             await work(lease)
             return None
         except (Superseded, ModelLoading):
             raise
-        except DATABASE_AWAY:
-            pass
-        except CannotGoOn as error:
-            return await in_db_thread(lease.fail)(str(error))
-        except DecisionError as error:
-            if not is_our_interruption(error):
-                return await in_db_thread(lease.fail)(lease.row.CALL_FAILED.format(error=error))
         except Exception as error:
-            # The error's own message is left out, because it could quote a document or what someone said.
-            name, where = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
-            logger.error("%s %s failed with %s:\n%s", type(lease.row).__name__, lease.row.pk, name, where)
-            return await in_db_thread(lease.fail)(lease.row.OWN_ERROR.format(name=name))
-        if not await _count_interruption_when_database_is_back(lease):
+            if not (outage := is_outage(error)) and (reason := _reason_to_fail(lease.row, error)) is not None:
+                return await in_db_thread(lease.fail)(reason)
+        if outage:
+            # A disk that is nearly full may take a call's request and not its answer, and each try can be billed.
+            again = time.monotonic() - began < 4 * LONGEST_PAUSE_SECONDS
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS) if pause and again else PAUSE_SECONDS
+            await _when_database_is_back(lease.pause)
+            await asyncio.sleep(pause - PAUSE_SECONDS)
+        elif not await _when_database_is_back(lease.count_interruption):
             return None
 
 
-async def _count_interruption_when_database_is_back(lease: Lease[Row]) -> bool:
+def _reason_to_fail(row: Leased, error: Exception) -> str | None:
+    """Returns what people are told of an error that ends the work, or None if it only interrupts it."""
+    if isinstance(error, DATABASE_AWAY):
+        return None
+    if isinstance(error, CannotGoOn):
+        return str(error)
+    if isinstance(error, DecisionError):
+        return None if is_our_interruption(error) else row.CALL_FAILED.format(error=error)
+    # The error's own message is left out, because it could quote a document or what someone said.
+    name, where = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
+    logger.error("%s %s failed with %s:\n%s", type(row).__name__, row.pk, name, where)
+    return row.OWN_ERROR.format(name=name)
+
+
+async def _when_database_is_back(write: Callable[[], Result]) -> Result:
     while True:
         await asyncio.sleep(PAUSE_SECONDS)
         with suppress(*DATABASE_AWAY):
-            return await in_db_thread(lease.count_interruption)()
+            return await in_db_thread(write)()

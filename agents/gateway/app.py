@@ -14,11 +14,13 @@ from io import BytesIO
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.middleware.security import SecurityMiddleware
 from django.views.defaults import bad_request, server_error
 from starlette.types import Receive, Scope, Send
 
+from agents.gateway.callers import caller_of
+from agents.gateway.sharing import MOST_CALLS, RETRY_AFTER_SECONDS, Shares, TooManyCalls
 from agents.gateway.views import ask_decision, openai_decisions, served_models, system_one, with_message
 
 PATH = re.compile(r"/api/agents/(?P<slug>[^/]+)/(?:v1/systemone|v1/decisions|v1/models|decisions/(?P<name>[^/]+)/ask)")
@@ -45,6 +47,7 @@ class Gateway:
     ) -> None:
         self.site = site
         self.on_exception = on_exception
+        self.shares = Shares()
         # Only its two hooks are used. They never block, so they can run on the event loop.
         self.security = SecurityMiddleware(server_error)
 
@@ -82,7 +85,12 @@ class Gateway:
         if request.method != method:
             return HttpResponseNotAllowed([method], content=b"Method not allowed")
         try:
-            response = await view(request, **{name: part for name, part in path.groupdict().items() if part})
+            caller = await caller_of(request, path["slug"])
+            async with self.shares.turn(caller.asker.agent_id):
+                response = await view(request, caller, *filter(None, [path["name"]]))
+        except TooManyCalls:
+            detail = f"The agent has {MOST_CALLS} calls under way, which is the most at once. Nothing was sent."
+            response = JsonResponse({"detail": detail}, status=429, headers={"Retry-After": str(RETRY_AFTER_SECONDS)})
         except Exception as error:
             response = self.on_exception(request, error)
         return with_message(response) if view is openai_decisions and response.status_code >= 400 else response

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from agents.gateway.named import DECISION_HEADER, REFERENCE_HEADER, Ask, AskReply
+from agents.gateway.sharing import MOST_CALLS
 from agents.web.api import Problem
 from decisions.errors import Reason
 from decisions.providers import openai_request
@@ -14,10 +15,14 @@ from decisions.providers.openai_decisions import DecisionsReply
 from decisions.providers.systemone import EXAMPLE, ServedModels, SystemOneReply, request_schema
 
 REFERENCE = "#/components/schemas/{model}"
-FAILURES = [402, 409, 413, 502, 503, 504]
+FAILURES = [402, 409, 413, 429, 502, 503, 504]
 HEADERS = {
     DECISION_HEADER: "Asks this named decision, whose questions and options the request must have.",
     REFERENCE_HEADER: "Your own name for the case, by which to find the call and report its outcome.",
+}
+TOO_MANY_CALLS = {
+    "description": f"The agent already has {MOST_CALLS} calls under way in this web process. Nothing was sent.",
+    "headers": {"Retry-After": {"description": "Seconds to wait.", "schema": {"type": "integer"}}},
 }
 
 
@@ -39,7 +44,7 @@ def add_gateway_routes(document: dict[str, Any]) -> None:
     ask = _passing_on("system_one", "Ask through the agent's route", SystemOneReply, request_schema(), EXAMPLE)
     schema = request_schema(openai_request.DecisionsRequest)
     as_openai = _passing_on("decisions", "Ask in OpenAI's format", DecisionsReply, schema, openai_request.EXAMPLE)
-    models = _operation("served_models", "The model on the agent's route", ServedModels, [409, 502, 503, 504])
+    models = _operation("served_models", "The model on the agent's route", ServedModels, [409, 429, 502, 503, 504])
     document["paths"]["/api/agents/{slug}/v1/systemone"] = {"post": ask}
     document["paths"]["/api/agents/{slug}/v1/decisions"] = {"post": as_openai}
     document["paths"]["/api/agents/{slug}/v1/models"] = {"get": models}
@@ -83,6 +88,7 @@ def _operation(name: str, summary: str, reply: type[BaseModel], errors: list[int
             status: {
                 "description": HTTPStatus(status).phrase,
                 "content": {"application/json": {"schema": {"$ref": REFERENCE.format(model=body.__name__)}}},
+                **(TOO_MANY_CALLS if status == 429 else {}),
             }
             for status, body in bodies.items()
         },

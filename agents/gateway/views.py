@@ -14,7 +14,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from ninja.errors import HttpError
 
 from agents.gateway import named
-from agents.gateway.callers import Caller, caller_of
+from agents.gateway.callers import Caller
 from agents.named.asking import ask
 from agents.named.models import Version
 from agents.web.api import refusal
@@ -46,15 +46,13 @@ PARSED_ON_THE_LOOP_BYTES = 32 * 1024
 Parsed = TypeVar("Parsed")
 
 
-async def system_one(request: HttpRequest, slug: str) -> HttpResponse:
+async def system_one(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Answers a request in System One's format."""
-    caller = await caller_of(request, slug)
     return await _answer_client(request, caller, await _parse_body(request, parse_request), lambda reply: reply)
 
 
-async def openai_decisions(request: HttpRequest, slug: str) -> HttpResponse:
+async def openai_decisions(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Answers a request in OpenAI's Decisions format."""
-    caller = await caller_of(request, slug)
     sent, asked = await _parse_body(request, _parse_openai_request)
     return await _answer_client(request, caller, asked, partial(reply_to, sent))
 
@@ -100,9 +98,8 @@ async def _answer_client(
     return await _once(request, caller, ask_by_name if name else pass_on)
 
 
-async def ask_decision(request: HttpRequest, slug: str, name: str) -> HttpResponse:
+async def ask_decision(request: HttpRequest, caller: Caller, name: str) -> HttpResponse:
     """Asks a named decision's current version, on any route."""
-    caller = await caller_of(request, slug)
     state, reference = await _parse_body(request, named.parse_ask)
 
     async def answer() -> HttpResponse:
@@ -177,9 +174,8 @@ def _response(decision: Decision, reply: dict[str, Any]) -> HttpResponse:
     return JsonResponse(reply, headers=_call_headers(decision.call.pk, decision.call.request_id))
 
 
-async def served_models(request: HttpRequest, slug: str) -> HttpResponse:
+async def served_models(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Lists the one model that the agent's route asks for."""
-    caller = await caller_of(request, slug)
     try:
         route = await route_for(caller.asker, role=caller.role, native_for="System One")
     except DecisionError as error:

@@ -8,6 +8,10 @@ PIPE = "MESHSITE_HEARTBEAT"
 SECONDS_BETWEEN_BEATS = 1
 
 
+def is_supervised() -> bool:
+    return PIPE in os.environ
+
+
 def beat() -> None:
     """Tells the supervisor, if there is one, that this process is well. Call it from the event loop."""
     if descriptor := os.environ.get(PIPE):

@@ -67,7 +67,7 @@ def test_an_answer_that_cannot_be_written_is_not_used(model, folder, undisturbed
         workers.start()
         assert "so the answer was not used" in refusal(ask())
         retry.wait()
-        assert (Run.objects.get(pk=run.pk).interruptions, run.turns.last().record["calls"]) == (1, [])
+        assert (Run.objects.get(pk=run.pk).interruptions, run.turns.last().record["calls"]) == (0, [])
     retry.open()
     eventually(lambda: not Run.objects.get(pk=run.pk).active)
     make_overdue()

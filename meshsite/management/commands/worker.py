@@ -11,14 +11,19 @@ from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 from procrastinate.exceptions import ConnectorException
 
+from agents.background.lease import release_stopped_work
+from decisions.database import in_db_thread
 from decisions.errors import AuditError
 from meshsite.home import InstallationError
+from meshsite.postgres.database import private_cluster
 from meshsite.processes import heartbeat
+from meshsite.processes.supervisor import DatabaseWatch
 
 JOBS_AT_ONCE = 32
 MAINTENANCE_JOBS_AT_ONCE = 4
 HEARTBEAT_SECONDS = 3
 GRACE_SECONDS = 1  # Jobs can be resumed, so a stop waits only for those about to end.
+LONGEST_STOP_BEATS = 180
 M_MMAP_THRESHOLD = -3
 DISCONNECTED = "The worker lost its connection to the database."
 REPLACED = "The worker was silent for so long that the others took its place."
@@ -69,10 +74,29 @@ async def _work() -> None:
         finally:
             for worker in workers:
                 worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            stopping = asyncio.gather(*workers, return_exceptions=True)
+            # In an outage each job waits for a connection as it stops, which must not be taken for a hang.
+            for _ in range(LONGEST_STOP_BEATS):
+                heartbeat.beat()
+                await asyncio.wait([stopping], timeout=heartbeat.SECONDS_BETWEEN_BEATS)
+                if stopping.done():
+                    break
+            await stopping
+        await _hand_back_work()
         ended.pop().result()
     # procrastinate returns as if all were well when it loses the database; a service manager should see a failure.
     raise InstallationError(DISCONNECTED)
+
+
+async def _hand_back_work() -> None:
+    """Outlives an outage to release its work. Otherwise the next worker would count this exit against that work."""
+    cluster = None if heartbeat.is_supervised() else private_cluster()
+    database = DatabaseWatch(cluster) if cluster else None
+    while not await in_db_thread(release_stopped_work)():
+        heartbeat.beat()
+        if database:
+            database.keep_running()
+        await asyncio.sleep(heartbeat.SECONDS_BETWEEN_BEATS)
 
 
 async def _worker(name: str, *, queues: list[str] | None, concurrency: int) -> None:

@@ -21,9 +21,9 @@ ASK = "/api/agents/assistant/v1/systemone"
 BODY = json.dumps({"state": "Hello", "questions": {"greets": {"type": "noul", "instructions": "Is it a greeting?"}}})
 
 
-async def asking(token):
+async def asking(token, path=ASK):
     headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {token}".encode())]
-    scope = {"type": "http", "method": "POST", "path": ASK, "headers": headers}
+    scope = {"type": "http", "method": "POST", "path": path, "headers": headers}
     client = ApplicationCommunicator(application, scope)
     await client.send_input({"type": "http.request", "body": BODY.encode()})
     return client
