@@ -18,7 +18,8 @@ def prepare(model: str, report: Report = lambda progress: None, cache: Path | No
     store = Store.of(model, cache)
     if store.prepared:
         return store
-    command = [sys.executable, "-m", "decisions.builtin.fetch", model, str(store.reader.parent)]
+    # -P: a folder named "decisions" in the working directory must not shadow ours.
+    command = [sys.executable, "-P", "-m", "decisions.builtin.fetch", model, str(store.reader.parent)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdout
         for line in child.stdout:

@@ -65,6 +65,14 @@ def test_a_model_is_fetched_once_however_many_ask_and_only_the_converted_copy_st
     assert (service.status.state, hub.requests) == ("ready", [])
 
 
+def test_a_package_in_the_working_directory_does_not_shadow_ours(hub, cache, tmp_path, monkeypatch):
+    (tmp_path / "decisions").mkdir()
+    (tmp_path / "decisions" / "__init__.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    hub.status = 403
+    assert "The hub refused" in str(failure(TINY_MODEL, cache))
+
+
 @pytest.fixture
 def before_the_upgrade(hub, cache, folder, small_model, monkeypatch):
     """A cache in the first layout, and a hub that serves nothing. The logit of "yes" rests on two known dimensions."""
