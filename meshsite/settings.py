@@ -7,6 +7,7 @@ from meshsite.call_size import passes_per_call
 from meshsite.home import home, secret_key, signing_keys
 from meshsite.postgres.database import database_settings
 from meshsite.proxies import proxy_networks
+from meshsite.public_url import public_url
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
@@ -26,7 +27,7 @@ SERVER_FOLDERS = [Path(folder) for folder in os.environ.get("MESHSITE_FOLDERS", 
 SHIPPED_THINKERS = {"handbook": "meshsite.handbook.agent:thinker"}
 
 # The address that people type, when it is not this machine's loopback.
-PUBLIC_URL = os.environ.get("MESHSITE_URL", "").rstrip("/")
+PUBLIC_URL = public_url(os.environ.get("MESHSITE_URL", ""))
 # The reverse proxies whose X-Forwarded-For is believed.
 PROXIES = proxy_networks(os.environ.get("MESHSITE_PROXIES", ""))
 _bind_host = os.environ.get("MESHSITE_BIND_HOST", "")

@@ -59,6 +59,11 @@ def test_an_unreachable_database_is_one_line_without_the_password(installation, 
     assert "hunter2" not in line
 
 
+def test_a_public_url_with_a_path_is_one_line(installation):
+    done = installation.command("check", env={"MESHSITE_URL": "https://example.org/mesh"}, check=False)
+    assert "with no path" in only_line(done)
+
+
 def test_an_unusable_home_is_one_line(installation):
     installation.home.write_text("a file")
     assert str(installation.home) in only_line(installation.command("migrate", check=False))
