@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -19,6 +20,10 @@ MIGRATION_LOCK = int.from_bytes(b"meshsite")
 # A process that freezes, or whose machine dies, inside a transaction would otherwise keep its locks for hours.
 FROZEN_TRANSACTIONS_END = "-c idle_in_transaction_session_timeout=15s"
 DJANGO_NAMES = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
+POOLER = (
+    "DATABASE_URL leads to a connection pooler such as PgBouncer. Give PostgreSQL's own host and port instead: "
+    "Meshsite pools its own connections, and needs LISTEN, session locks and start-up options."
+)
 
 
 def connection_parameters() -> dict[str, Any]:
@@ -42,10 +47,14 @@ def connection_parameters() -> dict[str, Any]:
 
 def database_settings() -> dict[str, Any]:
     """Returns the entry for Django's DATABASES. Starts nothing and creates nothing."""
-    options = connection_parameters()
+    options = _session_parameters()
     named = {setting: options.pop(keyword, "") for setting, keyword in DJANGO_NAMES.items()}
-    options["options"] = f"{FROZEN_TRANSACTIONS_END} {options.get('options', '')}"
     return {"ENGINE": "meshsite.postgres.backend", **named, "OPTIONS": options}
+
+
+def _session_parameters() -> dict[str, Any]:
+    parameters = connection_parameters()
+    return parameters | {"options": f"{FROZEN_TRANSACTIONS_END} {parameters.get('options', '')}"}
 
 
 def private_cluster() -> Cluster | None:
@@ -64,7 +73,7 @@ def database_running() -> Iterator[None]:
 def database_ready(*, migrate: bool = True) -> Iterator[None]:
     """Starts, checks and migrates the database for the block, and closes Django's connections at its end."""
     with database_running():
-        _connect().close()  # Django's pool would wait out its timeout and then hide the cause.
+        check_connection()
         try:
             if migrate:
                 migrate_if_behind()
@@ -72,6 +81,21 @@ def database_ready(*, migrate: bool = True) -> Iterator[None]:
         finally:
             connections.close_all()
             connections[DEFAULT_DB_ALIAS].close_pool()  # type: ignore[attr-defined]
+
+
+def check_connection() -> None:
+    """Connects as Django's pool will, which would wait out its timeout and then hide the cause. Refuses a pooler."""
+    connect = partial(psycopg.connect, **_session_parameters(), autocommit=True)
+    try:
+        with connect() as first, connect() as second:
+            backends = {each.execute("SELECT pg_backend_pid()").fetchone() for each in (first, second)}
+    except psycopg.OperationalError as error:
+        if "unsupported startup parameter" in str(error):  # PgBouncer's words; it gives no code of its own.
+            raise InstallationError(POOLER) from error
+        raise
+    # A pooler that lends sessions by the transaction fails nothing outright: locks and notifications just go astray.
+    if len(backends) == 1:
+        raise InstallationError(POOLER)
 
 
 @contextmanager
