@@ -1,6 +1,7 @@
 """The whole database as one file in pg_dump's custom format. The secret key and the signing key are never in it."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -13,6 +14,8 @@ from meshsite.home import InstallationError
 from meshsite.postgres.database import connection_parameters, migration_lock, private_cluster
 
 SIGNATURE = b"PGDMP"
+# An extension's line in what `pg_restore --list` prints.
+EXTENSION = re.compile(r"^\d+; \d+ \d+ EXTENSION - (\S+).*", re.MULTILINE)
 
 
 def back_up(file: Path) -> None:
@@ -36,19 +39,37 @@ def check_backup(file: Path) -> None:
             raise InstallationError(f"{file} was not made by `meshsite backup`. If it is packed, unpack it first.")
 
 
-def restore(file: Path) -> None:
-    """Fills an empty database from a backup, in one transaction."""
-    with migration_lock():
+def restore(file: Path) -> list[str]:
+    """Fills an empty database from a backup, in one transaction. Returns the extensions that it had to leave out."""
+    with migration_lock(), tempfile.NamedTemporaryFile("w", encoding="utf-8") as chosen:
         if connection.introspection.table_names():
             raise InstallationError(
                 "The database is not empty. Restore into a new MESHSITE_HOME, or point DATABASE_URL at an empty one."
             )
-        _run("pg_restore", "--single-transaction", "--no-owner", "--no-privileges", str(file.absolute()))
+        contents = _run("pg_restore", "--list", str(file.absolute()))
+        left_out = set(EXTENSION.findall(contents)) - _extensions_within_reach()
+        chosen.write(EXTENSION.sub(lambda entry: "" if entry[1] in left_out else entry[0], contents))
+        chosen.flush()
+        # Only its owner may comment on an extension or a schema, and Meshsite keeps nothing in comments.
+        without = ["--no-owner", "--no-privileges", "--no-comments"]
+        _run("pg_restore", "--single-transaction", *without, f"--use-list={chosen.name}", str(file.absolute()))
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")  # A dump holds no statistics, and the ledger's queries are slow without them.
+    return sorted(left_out)
 
 
-def _run(name: str, *arguments: str) -> None:
+def _extensions_within_reach() -> set[str]:
+    """Returns the extensions that this database has or this role may add. Meshsite itself needs none."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT name FROM pg_available_extensions JOIN pg_available_extension_versions USING (name) "
+            "WHERE installed "
+            "OR version = default_version AND (trusted OR NOT superuser OR current_setting('is_superuser')::boolean)"
+        )
+        return {name for (name,) in cursor.fetchall()}
+
+
+def _run(name: str, *arguments: str) -> str:
     parameters = connection_parameters()
     # Any account can read a command line.
     password = {"PGPASSWORD": parameters.pop("password")} if "password" in parameters else {}
@@ -61,6 +82,7 @@ def _run(name: str, *arguments: str) -> None:
     if done.returncode:
         # Later lines can quote a row.
         raise InstallationError(done.stderr.partition("\n")[0] or f"{name} ended with status {done.returncode}.")
+    return done.stdout
 
 
 def _program(name: str) -> str:

@@ -15,6 +15,7 @@ from agents.teaching import Applied, set_applied
 from decisions.maintenance import remove_bodies
 from decisions.models import Call, CallBody, DecisionSettings
 from decisions.secrets import seal
+from meshsite.postgres.backups import back_up
 from meshsite.postgres.database import connection_parameters
 from tests.faults.traps import sql
 from tests.support.browser import installation_on_test_database
@@ -44,6 +45,14 @@ def empty_database(db):
     yield make_conninfo(**connection_parameters() | {"user": "tenant", "dbname": "rented"})
     sql("DROP DATABASE rented (FORCE)")
     sql("DROP ROLE tenant")
+
+
+@pytest.fixture
+def extensions(db):
+    """One that only a superuser may add, and one that any owner may."""
+    sql("CREATE EXTENSION pg_stat_statements; CREATE EXTENSION citext; CREATE TABLE own_notes (note citext)")
+    yield
+    sql("DROP EXTENSION pg_stat_statements; DROP TABLE own_notes; DROP EXTENSION citext")
 
 
 def read_back(installation):
@@ -105,3 +114,14 @@ def test_a_backup_moves_everything_between_both_kinds_of_database(undisturbed, e
         checkpoints.write_text(f"{older}\n")
         said = rented.command("ledger", "verify", "--checkpoint", checkpoints).stdout
         assert (said.count("restored from a backup"), said.count("took over without key")) == (2, 1)
+
+
+def test_a_plain_owner_restores_all_but_the_extensions_that_need_a_superuser(
+    agent, extensions, empty_database, tmp_path
+):
+    back_up(tmp_path / "backup")
+    with Installation(database_url=empty_database) as rented:
+        assert "does not use: pg_stat_statements.\n" in rented.command("restore", tmp_path / "backup").stdout
+        with rented.connect() as restored:
+            assert (agent.name,) in restored.execute(f"SELECT name FROM {agent._meta.db_table}").fetchall()
+            assert restored.execute("SELECT count(*) FROM own_notes").fetchone() == (0,)

@@ -22,9 +22,12 @@ class Command(BaseCommand):
     def handle(self, *, file: Path, **options: Any) -> None:
         check_backup(file)
         with database_ready(migrate=False):
-            restore(file)
+            left_out = restore(file)
             migrate_if_behind()
             self.stdout.write(f"Restored {file}.")
+            if left_out:
+                names = ", ".join(left_out)
+                self.stdout.write(f"Left out extensions that this role cannot add, and Meshsite does not use: {names}.")
             self._record_the_restore()
             try:
                 call_command("reseal", stdout=self.stdout)
