@@ -19,15 +19,16 @@ def has_administrator() -> bool:
 
 
 def first_administrator_path() -> str | None:
-    return None if has_administrator() else invitation_path(None)
+    return None if has_administrator() else invitation_path(None, from_server=True)
 
 
 @transaction.atomic
-def invitation_path(user: User | None) -> str:
+def invitation_path(user: User | None, *, from_server: bool = False) -> str:
     """Makes a link that replaces any earlier one, and returns its path. With no user, it creates an administrator."""
     secret = new_secret()
     Invitation.objects.filter(user=user).delete()
-    Invitation.objects.create(user=user, digest=digest_of(secret), expires_at=timezone.now() + VALID_FOR)
+    expires_at = timezone.now() + VALID_FOR
+    Invitation.objects.create(user=user, digest=digest_of(secret), expires_at=expires_at, from_server=from_server)
     return reverse("welcome", args=[secret])
 
 

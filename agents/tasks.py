@@ -10,6 +10,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import ConnectorException
 
 from agents.background.models import SILENCE_MEANS_GONE, Leased
+from agents.live import EVERYONE, announce
 from agents.models.submissions import KEPT_FOR, Submission
 from agents.runs.turns import carry_out_run
 from decisions.database import in_db_thread
@@ -54,9 +55,10 @@ def requeue_abandoned_work() -> None:
 @app.periodic(cron="17 * * * *")
 @app.task(name="agents.tidy", queue="maintenance")
 async def tidy(timestamp: int) -> None:
-    """Deletes old failed jobs, old submissions and expired sessions."""
+    """Deletes old failed jobs, old submissions and expired sessions, and closes those sessions' idle sockets."""
     await app.job_manager.delete_old_jobs(
         KEEP_FAILED_JOBS_HOURS, include_failed=True, include_cancelled=True, include_aborted=True
     )
     await in_db_thread(Submission.objects.filter(created_at__lt=Now() - KEPT_FOR).delete)()
     await in_db_thread(call_command)("clearsessions")
+    await in_db_thread(announce)(EVERYONE)

@@ -26,7 +26,7 @@ def signed_in_or_with_token(view: View) -> View:
         if request.user.is_authenticated or Token.find(bearer_secret(request)):
             return view(request, **kwargs)
         if request.path.endswith(".json"):
-            return JsonResponse({"detail": "Unauthorized"}, status=401)
+            return JsonResponse({"detail": Token.why_refused(bearer_secret(request))}, status=401)
         return redirect_to_login(request.path)
 
     return guarded

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from agents.access import Need, has_role
+from agents.models.identities import may_use_password
 
 # A label, the name of a URL, and what a person must be able to do on some agent. None admits anyone who is signed in.
 Pages = list[tuple[str, str, Need | None]]
@@ -53,6 +54,8 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
     @cache
     def links(*pages: tuple[str, str, Need | None]) -> list[Link]:
         urls = {label: reverse(name) for label, name, need in pages if allowed(need)}
+        if "Password" in urls and request.user.is_authenticated and not may_use_password(request.user):
+            del urls["Password"]
         return [
             Link(label, url, request.path.startswith((url, *ALSO_UNDER.get(label, ())))) for label, url in urls.items()
         ]

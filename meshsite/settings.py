@@ -8,6 +8,7 @@ from meshsite.home import home, secret_key, signing_keys
 from meshsite.postgres.database import database_settings
 from meshsite.proxies import proxy_networks
 from meshsite.public_url import public_url
+from meshsite.sign_on.config import read_lapse_days, read_passwords, read_sign_on
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
@@ -120,7 +121,15 @@ _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20, "t
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+SIGN_ON = read_sign_on()
+PASSWORDS = read_passwords(SIGN_ON)
+# The tokens of someone who came through sign-on work for this long after each sign-in.
+LAPSE_DAYS = read_lapse_days()
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "meshsite.accounts.PasswordRule",
+    "django.contrib.auth.backends.ModelBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")

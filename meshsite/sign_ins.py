@@ -16,9 +16,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from agents.models.events import AGENT_OR_NONE, FAILED_TO_SIGN_IN, NO_AGENT, SIGNED_IN, SIGNED_OUT, VISITOR, Event
+from agents.models.identities import may_use_password
 
 # By the name of the route that signs a person in.
-WAYS = {"sign-in": "With a password", "welcome": "With a one-time link"}
+WAYS = {"sign-in": "With a password", "welcome": "With a one-time link", "sign-on-callback": "With sign-on"}
 # Anyone can fail to sign in, and events are kept for good, so only this many are logged for each account.
 FAILURES_AN_HOUR = 10
 
@@ -39,6 +40,10 @@ def log_sign_out(user: User | None, **signal: Any) -> None:
 def log_failure(credentials: dict[str, Any], request: HttpRequest | None = None, **signal: Any) -> None:
     """Names the account if there is one. Any other name is left out: it may be a password, or anybody's text."""
     account = User.objects.filter(username=credentials.get("username")).first()
+    log_failed_sign_in(account, _why_it_failed(account, locked_out=getattr(request, "axes_locked_out", False)))
+
+
+def log_failed_sign_in(account: User | None, detail: str) -> None:
     earlier = Event.objects.filter(
         Exact(AGENT_OR_NONE, NO_AGENT),
         username=account.username if account else VISITOR,
@@ -47,7 +52,6 @@ def log_failure(credentials: dict[str, Any], request: HttpRequest | None = None,
     ).count()
     if earlier >= FAILURES_AN_HOUR:
         return
-    detail = _why_it_failed(account, locked_out=getattr(request, "axes_locked_out", False))
     if earlier + 1 == FAILURES_AN_HOUR:
         detail += f" That makes {FAILURES_AN_HOUR} within an hour, and no more than that are logged."
     Event.log(account or AnonymousUser(), FAILED_TO_SIGN_IN, detail)
@@ -58,4 +62,6 @@ def _why_it_failed(account: User | None, *, locked_out: bool) -> str:
         return "No account has the name that was typed."
     if not account.is_active:
         return "The account is deactivated."
+    if not may_use_password(account):
+        return "The account may not use a password."
     return "Locked out at one address, after too many failures." if locked_out else "The password was wrong."

@@ -5,6 +5,7 @@ from django.urls import include, path
 from meshsite import accounts, health, pages
 from meshsite.api import api, server_error
 from meshsite.handbook import views as handbook
+from meshsite.sign_on import views as sign_on
 
 handler500 = server_error
 urlpatterns = [
@@ -13,7 +14,9 @@ urlpatterns = [
     path("model-status/", pages.model_status, name="model-status"),
     path("handbook/", handbook.page, name="handbook"),
     path("handbook/<slug:slug>/", handbook.page, name="handbook"),
-    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-in/provider/", sign_on.begin, name="sign-on"),
+    path("sign-in/callback/", sign_on.callback, name="sign-on-callback"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("welcome/<slug:secret>/", accounts.welcome, name="welcome"),
     path("", include("agents.configuration.urls")),

@@ -8,6 +8,8 @@ os.environ["MESHSITE_SECRET_KEY"] = "tests-only-" + "0123456789" * 5
 os.environ["MESHSITE_SIGNING_KEY"] = "tests-only-" + "9876543210" * 5
 for name in ("DATABASE_URL", "MESHSITE_MODEL", "MESHSITE_FOLDERS", "MESHSITE_URL"):
     os.environ.pop(name, None)
+for name in [name for name in os.environ if name.startswith(("MESHSITE_OIDC_", "MESHSITE_PASSWORDS"))]:
+    del os.environ[name]
 
 from decisions.sources import HOSTED_SOURCES  # noqa: E402
 from meshsite.settings import *  # noqa: E402, F403

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import F
 from django.http import HttpResponse
@@ -20,12 +22,20 @@ from agents.access import Need, SignedInRequest, agents_for, is_administrator
 from agents.configuration.forms import one_line
 from agents.live import EVERYONE, announce
 from agents.models import Event, Token
-from agents.models.credentials import digest_of
+from agents.models.credentials import MOST_TOKEN_DAYS, digest_of
+from agents.models.identities import may_use_password, tokens_lapse_at
 from agents.web.forms import AgentField
 
 
 class TokenForm(forms.Form):
     name = forms.CharField(label="What it is for", max_length=100, validators=[one_line])
+    days = forms.IntegerField(
+        label="Days until it expires",
+        required=False,
+        min_value=1,
+        max_value=MOST_TOKEN_DAYS,
+        help_text="Leave it empty for a token that does not expire.",
+    )
 
     def __init__(self, data: Mapping[str, Any] | None = None, *, user: User) -> None:
         super().__init__(data)
@@ -66,7 +76,8 @@ def tokens(request: SignedInRequest) -> HttpResponse:
         Event.log(request.user, "created a token", f"Token {token.pk}", agent=token.ask_only)
         form = TokenForm(user=request.user)
     own = request.user.tokens.select_related("ask_only").order_by(F("revoked_at").desc(nulls_first=True), "-id")
-    return render(request, "settings/tokens.html", {"form": form, "secret": secret, "tokens": own})
+    lapse = {"lapses_at": tokens_lapse_at(request.user), "lapse_days": settings.LAPSE_DAYS}
+    return render(request, "settings/tokens.html", {"form": form, "secret": secret, "tokens": own, **lapse})
 
 
 @require_POST
@@ -83,6 +94,8 @@ def revoke(request: SignedInRequest, id: int) -> HttpResponse:
 @sensitive_post_parameters()
 @transaction.atomic
 def password(request: SignedInRequest) -> HttpResponse:
+    if not may_use_password(request.user):
+        raise PermissionDenied("Your account has no password here. People sign in through the identity provider.")
     form = PasswordChangeForm(request.user, request.POST if request.method == "POST" else None)
     if not form.is_valid():
         return render(request, "settings/password.html", {"form": form})

@@ -10,7 +10,7 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.http import HttpResponse
@@ -19,9 +19,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_POST
 
 from agents.access import SignedInRequest, require_administrator
+from agents.configuration.roles import set_administrator, set_role
 from agents.invitations import VALID_FOR, invitation_path
 from agents.live import EVERYONE, announce
-from agents.models import Agent, Event, Membership, Role
+from agents.models import Agent, Event, Role
+from agents.models.identities import can_sign_in, may_use_password, roles_come_from_groups, signs_on, tokens_lapse_at
 from agents.web.forms import EditForm
 
 ROLE_CHOICES = [
@@ -58,11 +60,13 @@ class AccessForm(forms.Form):
 
     @transaction.atomic
     def grant(self, person: User, *, by: User) -> None:
-        _set_administrator(person, self.cleaned_data["administrator"], by=by)
+        if person.is_superuser and not self.cleaned_data["administrator"]:
+            _keep_an_administrator_besides(person)
+        set_administrator(person, self.cleaned_data["administrator"], by=by)
         for name, agent in self.agents.items():
             # An agent made after the page was drawn is not in the data, and its roles stay.
             if name in self.data:
-                _set_role(person, agent, self.cleaned_data[name], by=by)
+                set_role(person, agent, self.cleaned_data[name], by=by)
         announce(EVERYONE)
 
 
@@ -70,9 +74,8 @@ class PersonForm(EditForm, AccessForm):
     """Changes what an existing person may do."""
 
 
-class InviteForm(AccessForm):
+class NewPersonForm(forms.Form):
     username = UsernameField(max_length=150, validators=[User.username_validator])
-    field_order = ["username"]
 
     def __init__(self, data: Mapping[str, Any] | None = None) -> None:
         super().__init__(data)
@@ -83,6 +86,10 @@ class InviteForm(AccessForm):
         if User.objects.filter(username__iexact=username).exists():
             raise ValidationError("Someone already has this username. Their page can make them a new link.")
         return username
+
+
+class InviteForm(NewPersonForm, AccessForm):
+    field_order = ["username"]
 
     @transaction.atomic
     def invite(self, *, by: User) -> tuple[User, str]:
@@ -96,7 +103,7 @@ class InviteForm(AccessForm):
 @transaction.atomic
 def new_link(person: User, *, by: User | None) -> str:
     Event.log(by, "made a one-time link", f"For {person.username}.")
-    return invitation_path(person)
+    return invitation_path(person, from_server=by is None)
 
 
 @transaction.atomic
@@ -114,33 +121,12 @@ def deactivate(person: User, *, by: User) -> None:
     announce(EVERYONE)
 
 
-def _set_administrator(person: User, wanted: bool, *, by: User) -> None:
-    if wanted == person.is_superuser:
-        return
-    if not wanted:
-        _keep_an_administrator_besides(person)
-    User.objects.filter(pk=person.pk).update(is_superuser=wanted, is_staff=wanted)
-    Event.log(by, "appointed an administrator" if wanted else "removed an administrator", person.username)
-
-
-def _set_role(person: User, agent: Agent, role: str, *, by: User) -> None:
-    memberships = Membership.objects.filter(user=person, agent=agent)
-    held = memberships.values_list("role", flat=True).first() or ""
-    if role == held:
-        return
-    if role:
-        Membership.objects.update_or_create(user=person, agent=agent, defaults={"role": role})
-    else:
-        memberships.delete()
-    Event.log(by, "changed a role", f"{person.username}: {held or 'no access'} → {role or 'no access'}", agent=agent)
-
-
 def _keep_an_administrator_besides(person: User) -> None:
     """Raises LastAdministrator unless another administrator can sign in."""
     # The lock makes two administrators who remove each other take turns.
     administrators = User.objects.filter(is_superuser=True, is_active=True).order_by("pk").select_for_update()
     everyone = list(administrators)
-    others = [user for user in everyone if user != person and user.has_usable_password()]
+    others = [user for user in everyone if user != person and can_sign_in(user)]
     if person in everyone and not others:
         raise LastAdministrator(person)
 
@@ -148,17 +134,27 @@ def _keep_an_administrator_besides(person: User) -> None:
 @require_http_methods(["GET", "HEAD", "POST"])
 def people_list(request: SignedInRequest) -> HttpResponse:
     require_administrator(request.user)
+    if request.method == "POST" and not settings.PASSWORDS:
+        raise PermissionDenied("Passwords are turned off, so nobody is invited. People join by signing in.")
     form = InviteForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         return _show_link(request, *form.invite(by=request.user))
-    everyone = User.objects.order_by("-is_active", "username").prefetch_related("memberships__agent")
-    return render(request, "settings/people.html", {"people": everyone, "form": form})
+    everyone = User.objects.order_by("-is_active", "username").select_related("identity")
+    context = {
+        "people": [_described(person) for person in everyone.prefetch_related("memberships__agent")],
+        "form": form if settings.PASSWORDS else None,
+        "sign_on": settings.SIGN_ON,
+        "known_agents": ["*", *Agent.objects.values_list("slug", flat=True)],
+    }
+    return render(request, "settings/people.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @transaction.atomic
 def person_page(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
+    if request.method == "POST" and roles_come_from_groups(person):
+        raise PermissionDenied(f"The roles of {person.username} come from their groups at the identity provider.")
     if request.method == "POST":
         # The administrators are locked in the same step, or two who change each other could deadlock.
         locked = User.objects.filter(Q(pk=id) | Q(is_superuser=True)).order_by("pk").select_for_update()
@@ -172,12 +168,14 @@ def person_page(request: SignedInRequest, id: int) -> HttpResponse:
         else:
             messages.success(request, f"Saved what {person.username} may do.")
             return redirect("settings" if person == request.user else "settings-people")
-    return render(request, "settings/person.html", {"person": person, "form": form})
+    return render(request, "settings/person.html", {**_described(person), "form": form})
 
 
 @require_POST
 def new_link_page(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
+    if not may_use_password(person):
+        raise PermissionDenied(f"{person.username} may have no password. In an emergency, run `meshsite link`.")
     if not person.is_active:
         messages.error(request, f"Reactivate {person.username} first.")
         return redirect("settings-person", id)
@@ -201,8 +199,10 @@ def reactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
     person = _person(request, id)
     if User.objects.filter(pk=person.pk, is_active=False).update(is_active=True):
         Event.log(request.user, "reactivated someone", person.username)
-    if person.has_usable_password():
+    if can_sign_in(person):
         messages.success(request, f"{person.username} can sign in again.")
+    elif not settings.PASSWORDS:
+        messages.warning(request, f"{person.username} is active, but cannot sign in while passwords are turned off.")
     else:
         messages.warning(request, f"{person.username} is active, but has no password yet. Make them a new link.")
     return redirect("settings-person", id)
@@ -211,6 +211,20 @@ def reactivate_person(request: SignedInRequest, id: int) -> HttpResponse:
 def _person(request: SignedInRequest, id: int) -> User:
     require_administrator(request.user)
     return get_object_or_404(User, pk=id)
+
+
+def _described(person: User) -> dict[str, Any]:
+    """Returns what the pages say of how a person signs in, and of where their roles come from."""
+    lapses_at = tokens_lapse_at(person)
+    return {
+        "person": person,
+        "signs_on": signs_on(person),
+        "from_groups": roles_come_from_groups(person),
+        "may_use_password": may_use_password(person),
+        "can_sign_in": can_sign_in(person),
+        "lapses_at": lapses_at,
+        "lapsed": lapses_at is not None and lapses_at <= timezone.now(),
+    }
 
 
 def _show_link(request: SignedInRequest, person: User, path: str) -> HttpResponse:

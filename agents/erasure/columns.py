@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from agents.conversations.models import Message
 from agents.erasure.places.base import Source
-from agents.models import Agent, Event
+from agents.models import Agent, Event, Identity
 from agents.named.models import NamedDecision
 from agents.thinkers.models import KnownThinker
 from decisions.models import Call
@@ -17,6 +17,7 @@ from decisions.models import Call
 # These can name a person, and are not erased. They are searched all the same, so that the administrator is told.
 OUT_OF_REACH = {
     "Accounts": Source(User, ("username", "first_name", "last_name", "email")),
+    "Accounts, in the id that their identity provider gave them": Source(Identity, ("subject",)),
     "Messages that name the account that sent them": Source(Message, ("username",), only=~Q(username="")),
     "Events": Source(Event, ("username", "detail")),
     "Names of agents": Source(Agent, ("slug", "name")),
@@ -58,6 +59,7 @@ NOT_PRIVATE = """
     admin.LogEntry: object_id object_repr change_message
     agents.Agent: provider_url sealed_provider_key primary_model fast_model heartbeat_model
     agents.Event: action
+    agents.Identity: issuer
     agents.Invitation: digest
     agents.Submission: key contents
     agents.Token: digest

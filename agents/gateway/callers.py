@@ -4,16 +4,19 @@ Finds out who is calling the gateway, and whether they may.
 The token and access rules are the ones that the whole site uses. Their three ORM queries cost more than half as much
 as all the rest of a call, so their result is reused for a short while, but only as long as PostgreSQL says
 that no row behind it has changed. A revoked token, a removed role or a new setting thus applies to the very next call.
+Nor is it reused past the time at which the token expires or lapses.
 """
 
 import asyncio
 import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
 
 from django.core.exceptions import PermissionDenied
 from django.db import Error
 from django.http import HttpRequest
+from django.utils import timezone
 from ninja.errors import AuthenticationError, HttpError
 
 from agents.access import active_agent_for, bearer_secret
@@ -25,7 +28,7 @@ from decisions.models import DecisionSettings
 from decisions.providers.strict_json import UNSTORABLE
 
 # Names the rows that `_check` reads, and decides nothing. A row's `xmin` changes with every write to it. Whatever else
-# a rule may come to depend on, such as the time, takes effect within RECHECK_SECONDS.
+# a rule may come to depend on takes effect within RECHECK_SECONDS.
 ROW_VERSIONS = """
     SELECT token.id, agent.id, token.xmin, agent.xmin, person.xmin, membership.xmin,
         (SELECT xmin FROM decisions_decisionsettings)
@@ -46,6 +49,7 @@ class Caller:
     asker: Asker
     token_id: int
     role: DecisionSettings
+    token_works_until: datetime
 
     @property
     def cause(self) -> Cause:
@@ -74,7 +78,7 @@ async def caller_of(request: HttpRequest, slug: str) -> Caller:
             return await _check(secret, slug)
         recent = _checks_during(int(time.monotonic() / RECHECK_SECONDS)).setdefault(versions, _RecentCheck())
         async with recent.lock:
-            if recent.caller:
+            if recent.caller and timezone.now() < recent.caller.token_works_until:
                 return recent.caller
             caller = await _check(secret, slug)
             if versions == await _row_versions(secret, slug):
@@ -88,11 +92,11 @@ async def caller_of(request: HttpRequest, slug: str) -> Caller:
 def _check(secret: str, slug: str) -> Caller:
     """Takes an operator's token, also one that is limited to asking on this agent."""
     if not (token := Token.find(secret)):
-        raise AuthenticationError
+        raise AuthenticationError(message=Token.why_refused(secret))
     agent = active_agent_for(token.user, slug)
     if token.ask_only_id not in (None, agent.pk):
         raise PermissionDenied("This token is limited to asking on another agent.")
-    return Caller(agent.asker, token.pk, DecisionSettings.load())
+    return Caller(agent.asker, token.pk, DecisionSettings.load(), token.works_until)
 
 
 async def _row_versions(secret: str, slug: str) -> RowVersions | None:

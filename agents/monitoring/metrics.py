@@ -66,7 +66,8 @@ RECENT_ANSWERS = """
 def metrics(request: HttpRequest) -> HttpResponse:
     token = Token.find(bearer_secret(request), for_metrics=True)
     if token is None:
-        return JsonResponse({"detail": "Unauthorized"}, status=401, headers={"WWW-Authenticate": "Bearer"})
+        detail = Token.why_refused(bearer_secret(request))
+        return JsonResponse({"detail": detail}, status=401, headers={"WWW-Authenticate": "Bearer"})
     if token.ask_only_id or not is_administrator(token.user):
         return JsonResponse({"detail": "This takes an administrator's token, or one limited to metrics."}, status=403)
     return HttpResponse(generate_latest(Scrape()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest
 from ninja import Schema
-from ninja.errors import HttpError, ValidationError
+from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 from pydantic import ConfigDict
 
@@ -24,10 +24,11 @@ class TokenAuth(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         found = Token.find(token)
-        if found and found.ask_only_id and not self.admits_limited(request, found):
+        if not found:
+            raise AuthenticationError(message=Token.why_refused(token))
+        if found.ask_only_id and not self.admits_limited(request, found):
             raise HttpError(403, "This token is limited to asking on one agent.")
-        if found:
-            request.user = found.user
+        request.user = found.user
         return found
 
     def admits_limited(self, request: HttpRequest, token: Token) -> bool:

@@ -77,7 +77,7 @@ async def exchange(
     elif key:
         headers["Authorization"] = f"Bearer {key}"
     if body is not None:
-        headers["Content-Type"] = "application/json"
+        headers.setdefault("Content-Type", "application/json")
     proxy = ""
     try:
         address = httpx.URL(url)

@@ -75,6 +75,7 @@ RULES_FOR_NON_MEMBERS = {
 TABLE = {
     "open": """
         GET /healthz; GET /sign-in/; GET /welcome/{invitation}/; GET /handbook/; GET /handbook/pets/
+        GET /sign-in/provider/; GET /sign-in/callback/
         GET /watch/{secret}/; GET /watch/{secret}/result/; GET /watch/{secret}/screened/
         GET /watch/{secret}/documents/1/; SOCKET /watch/{secret}/live/0
         GET /watch/{secret}/turns/1/; SOCKET /watch/{secret}/live/access

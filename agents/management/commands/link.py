@@ -10,7 +10,10 @@ from agents.invitations import first_administrator_path
 
 
 class Command(BaseCommand):
-    help = "Prints a one-time link that sets a new password, for an administrator or anyone else who is locked out."
+    help = (
+        "Prints a one-time link that sets a new password, for an administrator or anyone else who is locked out. "
+        "If they may have no password, it only signs them in."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", nargs="?", help="Needed only when there are several administrators.")

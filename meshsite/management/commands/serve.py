@@ -33,7 +33,7 @@ class Command(BaseCommand):
             environment = {"MESHSITE_BIND_HOST": address.host}
             with supervising(commands, environment=environment, cluster=private_cluster()) as supervisor:
                 supervisor.keep_running()
-                invitation = first_administrator_path()
+                invitation = first_administrator_path() if settings.PASSWORDS else None
                 connections.close_all()
                 while not _answers(address):
                     supervisor.keep_running()

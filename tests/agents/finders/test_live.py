@@ -14,6 +14,7 @@ from agents.finders.models import Run
 from agents.live import NOT_ALLOWED, announce
 from agents.live.listener import listener
 from agents.models import Membership
+from agents.tasks import tidy
 from decisions.database import in_db_thread
 from meshsite.sockets import sockets
 from tests.support.cast import signed_in
@@ -61,3 +62,16 @@ def test_whoever_loses_access_gets_no_further_update_and_the_others_do(run, audi
     assert (lost["type"], lost["code"]) == ("websocket.close", NOT_ALLOWED)
     assert 'id="summary"' in kept["text"]
     assert not listener.subscribers
+
+
+def test_housekeeping_closes_the_idle_socket_of_a_session_that_has_expired(run, auditor):
+    key = signed_in(auditor).session.session_key
+
+    async def last_message():
+        async with AsyncExitStack() as stack:
+            socket = await watching(stack, run, key)
+            await in_db_thread(LOSSES["expiry"])(auditor, key)
+            await tidy(timestamp=0)
+            return await socket.receive_output(PATIENCE)
+
+    assert async_to_sync(last_message)()["code"] == NOT_ALLOWED

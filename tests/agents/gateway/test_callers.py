@@ -1,6 +1,7 @@
 """A busy client's check is reused. These hold the clock still, so that only a change of rows can end the reuse."""
 
 import asyncio
+from datetime import timedelta
 from types import SimpleNamespace
 from unittest import mock
 
@@ -10,7 +11,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from agents.gateway import callers
-from agents.models import Agent, Membership, Token
+from agents.models import Agent, Identity, Membership, Token
 from decisions.models import DecisionSettings
 from tests.support.cast import ApiClient
 
@@ -56,6 +57,17 @@ def test_a_rule_that_depends_on_the_time_applies_in_the_next_period(busy, clock)
     clock.return_value = callers.RECHECK_SECONDS
     with mock.patch.object(Token, "find", return_value=None):
         assert busy.get(MODELS).status_code == 401
+
+
+@pytest.mark.parametrize("cause", ["expired", "lapsed"])
+def test_a_check_is_not_reused_past_the_tokens_end(operator, decision_model, monkeypatch, cause):
+    if cause == "lapsed":
+        Identity.objects.create(user=operator, issuer="https://login.example", subject="1")
+    client, later = ApiClient(operator, days=30 if cause == "expired" else None), timezone.now() + timedelta(days=30)
+    assert client.get(MODELS).status_code == 200
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert (reply := client.get(MODELS)).status_code == 401
+    assert cause in reply.text
 
 
 def test_a_check_serves_only_its_own_token_and_agent(busy, outsider):
