@@ -1,10 +1,13 @@
 """Teach on a named decision: from examples to a lesson, and from a lesson to the calls that name it."""
 
+import asyncio
 import json
 from dataclasses import replace
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.contrib.auth.models import User
+from django.utils import timezone
 
 from agents.models import Event, Membership
 from agents.named import definitions
@@ -16,6 +19,8 @@ from agents.review.lessons.figures import Figures
 from agents.review.lessons.models import Teaching
 from agents.review.lessons.state import applied_to
 from agents.teaching import Applied
+from decisions import features
+from decisions.errors import NoRoute
 from decisions.models import BuiltinServer, Call, DecisionSettings, StoredLesson
 from decisions.questions import Choice, YesNo
 from tests.support.cast import ApiClient, signed_in
@@ -270,3 +275,19 @@ def test_the_figures_of_a_known_trial():
     assert figures.automated(10).coverage.value == 0.4
     # Forty right out of forty does not yet show that fewer than one in twenty is wrong.
     assert figures.automated(5) is None
+
+
+def test_teaching_waits_a_while_for_a_server_that_is_missing(decision_model, settings, monkeypatch):
+    settings.BUILTIN_MODEL = "small"
+
+    async def start_it_late():
+        finding = asyncio.create_task(features.builtin_model(wait=True))
+        assert not (await asyncio.wait([finding], timeout=0.5))[0]
+        await BuiltinServer.objects.acreate(url=decision_model.url, state="ready", seen_at=timezone.now())
+        return await finding
+
+    assert async_to_sync(start_it_late)()
+    BuiltinServer.objects.all().delete()
+    monkeypatch.setattr(features, "RESTART_SECONDS", 0)
+    with pytest.raises(NoRoute):
+        async_to_sync(features.builtin_model)(wait=True)
