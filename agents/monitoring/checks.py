@@ -100,9 +100,9 @@ class Checks:
             usual = sorted(model for known, model in expected if known == requested)
             figures = {"requested_model": requested, "served_model": served, "expected": usual, "calls": lately[pair]}
             # A quiet weekend is no sign that the usual model is back.
-            well = not lately[pair] if lately else not seen[pair]
+            evidence = lately if any(asked == requested for asked, _ in lately) else seen
             key = hashlib.sha256(repr(pair).encode()).hexdigest()
-            yield Reading(key, lately[pair] >= FEWEST_TO_FIRE, well, figures=figures)
+            yield Reading(key, lately[pair] >= FEWEST_TO_FIRE, not evidence[pair], figures=figures)
 
     def _accuracy(self, percent: int) -> Iterator[Reading]:
         newest = ReportedOutcome.objects.aggregate(newest=Max("pk", default=0))["newest"]
@@ -133,9 +133,13 @@ class Checks:
                 yield Reading(str(agent.pk), bad, not bad, agent, figures)
 
     def _verification(self) -> Iterator[Reading]:
-        if last := Status().verification:
-            bad = last.problem_count > 0
-            yield Reading("", bad, not bad, figures={"problems": last.problem_count, "last_seal": last.last_seal})
+        """A changed row is named for good. So once an alert is acknowledged, further problems fire another."""
+        if (last := Status().verification) is None:
+            return
+        count, still_open = last.problem_count, Alert.objects.filter(kind=Alert.Kind.VERIFICATION, cleared_at=None)
+        yield from (Reading(alert.key, bad=False, well=not count) for alert in still_open)
+        if count and all(alert.acknowledged_by and alert.figures["problems"] < count for alert in still_open):
+            yield Reading(str(count), bad=True, well=False, figures={"problems": count, "last_seal": last.last_seal})
 
     def _is_idle(self, calls: list[RecentCall]) -> bool:
         return calls[0].created_at < self.now - IDLE

@@ -29,6 +29,7 @@ class RulesForm(ChangeForm):
             "cap_percent": "Daily cap spent, from (%)",
             "other_model": "Another model answers",
         }
+        widgets = {name: forms.NumberInput({"placeholder": "Off"}) for name in fields if name.endswith("_percent")}
         help_texts = {
             "failure_percent": f"Of an agent’s latest calls, once it has made {checks.FEWEST_CALLS}.",
             "accuracy_percent": f"On a question’s latest reported outcomes, once it has {checks.FEWEST_OUTCOMES}.",
@@ -75,7 +76,7 @@ class WebhookForm(ChangeForm):
         super().__init__(data, instance=instance, by=by)
         self.is_new = instance.pk is None
         url = self.fields[URL.field] = WebhookUrlField(label=URL.label, max_length=LONGEST_URL, required=self.is_new)
-        url.help_text = "It is stored sealed, and only its host is shown again."
+        url.help_text = "It is stored encrypted, and only its host is shown again."
         url.widget.attrs["placeholder"] = "https://" if self.is_new else "Stored. Leave blank to keep it"
         self.fields.pop(URL.remove_field, None)
         self.order_fields([URL.field])

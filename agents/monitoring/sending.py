@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import standardwebhooks
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -41,7 +41,7 @@ class Result(NamedTuple):
 
 
 async def send_due() -> None:
-    webhooks = await in_db_thread(lambda: list(Webhook.objects.filter(Exists(_due(webhook=OuterRef("pk"))))))()
+    webhooks = await in_db_thread(lambda: [each for each in Webhook.objects.all() if _due(each).exists()])()
     outcomes = await asyncio.gather(*(_send_to(webhook.pk) for webhook in webhooks), return_exceptions=True)
     for outcome in filter(None, outcomes):
         raise outcome
@@ -57,11 +57,12 @@ async def _send_to(webhook_id: int) -> None:
             return
 
 
-def _due(**filters: object) -> QuerySet[Delivery]:
-    waiting = Delivery.objects.filter(status=Delivery.Status.WAITING)
-    earlier = waiting.filter(webhook=OuterRef("webhook"), about=OuterRef("about"), pk__lt=OuterRef("pk"))
-    in_turn = ~Exists(earlier) & Q(webhook__paused=False)
-    return waiting.filter(in_turn | Q(type=Delivery.Type.TEST), due_at__lte=Now(), **filters)
+def _due(webhook: Webhook) -> QuerySet[Delivery]:
+    """A paused webhook gets only tests. Those are about the webhook itself, so an index finds them in any backlog."""
+    waiting = webhook.deliveries.filter(status=Delivery.Status.WAITING)
+    earlier = waiting.filter(about=OuterRef("about"), pk__lt=OuterRef("pk"))
+    due = waiting.filter(~Exists(earlier), due_at__lte=Now())
+    return due.filter(about=str(webhook)) if webhook.paused else due
 
 
 @in_db_thread
@@ -71,7 +72,7 @@ def _claim(webhook_id: int) -> Delivery | None:
     webhook = Webhook.objects.filter(pk=webhook_id).select_for_update(no_key=True, skip_locked=True).first()
     if webhook is None or webhook.deliveries.filter(held_until__gt=Now()).exists():
         return None
-    if delivery := _due(webhook=webhook).order_by("due_at", "pk").first():
+    if delivery := _due(webhook).order_by("due_at", "pk").first():
         # Moving it back in the queue lets the others go first, should this attempt never be recorded.
         webhook.deliveries.filter(pk=delivery.pk).update(held_until=Now() + HELD_FOR, due_at=Now())
         return Delivery.objects.select_related("webhook", "agent").get(pk=delivery.pk)

@@ -3,9 +3,11 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.db import connection
 from django.db.models import F
 from django.utils import timezone
+from procrastinate.contrib.django import app
 
 from agents.models import Event
 from agents.monitoring import alerts, checks
@@ -95,7 +97,9 @@ def test_several_workers_fire_and_clear_an_alert_once(agent, receiver):
     assert [delivery.type for delivery in Delivery.objects.all()] == ["alert.cleared", "alert.fired"]
 
 
-def test_another_model_fires_until_it_is_accepted_or_the_usual_one_is_back(agent, administrator, monkeypatch):
+def test_another_model_fires_until_it_is_accepted_or_the_usual_one_is_back(
+    agent, assistant, administrator, monkeypatch
+):
     calls(agent, 10), calls(agent, 10, requested_model="chosen", served_model="chosen-1")
     assert still_open() == [], "Asking for another model is no surprise."
     calls(agent, 4, served_model="two")
@@ -104,6 +108,7 @@ def test_another_model_fires_until_it_is_accepted_or_the_usual_one_is_back(agent
     assert still_open() == ["model"]
     with monkeypatch.context() as patch:
         patch.setattr(checks, "IDLE", timedelta(0))
+        calls(assistant, 1, requested_model="apart", created_at=timezone.now() + timedelta(hours=1))
         assert still_open_after_a_calm() == ["model"], "No calls, no news."
 
     client = signed_in(administrator)
@@ -165,6 +170,10 @@ def test_a_tampered_ledger_fires_and_clears_once_it_verifies_again(agent, admini
     calls(agent, 1), sealer.seal_all(), verify_with("changed")
     assert still_open() == ["verification"]
     assert "Verifying the ledger found 1 problem." in signed_in(administrator).get("/settings/alerts/").text
+    calls(agent, 1), sealer.seal_all(), verify_with("changed")
+    assert still_open() == ["verification"]
+    alerts.acknowledge(Alert.objects.get(), by=administrator)
+    assert still_open() == still_open() == ["verification"] * 2, "The second problem is news to whoever saw the first."
     verify_with("gateway")
     assert still_open() == []
 
@@ -191,3 +200,14 @@ def test_a_change_of_rules_is_logged_and_keeps_the_rest(administrator):
     assert rules == {"failure_percent": 20, "accuracy_percent": 85, "cap_percent": None, "other_model": True}
     assert Event.objects.first().detail == "accuracy_percent: (blank) → 85\ncap_percent: 90 → (blank)"
     assert api.patch("/api/settings/alerts", {"failure_percent": 0}).status_code == 422
+
+
+def test_the_workers_periodic_jobs_check_send_and_prune(agent, receiver):
+    make_webhook(receiver.address, checkpoints=True)
+    Alert.objects.create(kind="cap", cleared_at=timezone.now() - alerts.KEPT_FOR)
+    calls(agent, 20, outcome="failed"), sealer.seal_all()
+    periodic = {name: each.task for (name, _), each in app.periodic_registry.periodic_tasks.items()}
+    for name in ("check", "send", "prune"):
+        async_to_sync(periodic[f"monitoring.{name}"].func)(timestamp=0)
+    assert [post.json["type"] for post in receiver.posts] == ["alert.fired", "ledger.checkpoint"]
+    assert Alert.objects.get().kind == "failures"
