@@ -13,11 +13,12 @@ from agents.models import Event
 from agents.sealing import chain, keys, removals
 from agents.sealing.keys import SigningKey
 from agents.sealing.models import TIME_FORMAT, WITH_ROWS, Name, Obstacle, Seal, SealKind
-from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REMOVED_AT, Row, exact_floats, fetch, read_rows
+from agents.sealing.rows import CALL, PARTS_OF_A_CALL, REFERENCE, REMOVED_AT, Row, exact_floats, fetch, read_rows
 from decisions.models.unsealed import Lane, Unsealed
 
 BATCH = 1000
 LANES = (Lane.NEW, Lane.BACKLOG)
+NO_AGENTS_SLUG = "/"
 LOCK = int.from_bytes(b"the seal")
 TAKE = """
     DELETE FROM decisions_unsealed
@@ -189,7 +190,9 @@ def _list_rows(seal: Seal, rows: Sequence[Row]) -> None:
     """Lists the rows in the order of their digests, so that a line's place says nothing about its row."""
     agent_key = cache(partial(chain.agent_key, Seal.objects.earliest("number")))
     listed = sorted(((seal.digest_of(row.name, row.text), row) for row in rows), key=lambda pair: pair[0])
-    seal.digests = "".join(f"{digest} {chain.mark_of(agent_key(row.agent), digest)}\n" for digest, row in listed)
+    # A reference goes with its call's bodies. With its agent's mark, it would then look like a row that was withheld.
+    owners = ((digest, NO_AGENTS_SLUG if row.name.kind == REFERENCE else row.agent) for digest, row in listed)
+    seal.digests = "".join(f"{digest} {chain.mark_of(agent_key(slug), digest)}\n" for digest, slug in owners)
     seal.names = "".join(f"{row.name}\n" for _, row in listed)
     columns = zip(*((*row.name, row.call_id) for row in rows), strict=True)
     fetch(INDEX, seal.number, *map(list, columns))

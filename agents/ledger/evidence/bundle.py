@@ -169,17 +169,14 @@ class Bundle:
             and any(chain.mark_of(key, digest) == marks[digest] for key in self._agent_keys.values())
         ]
         with_text = wanted if self.contents.bodies else set()
-        rows = sorted(_read([name for name in ours if name.kind != REFERENCE or name in with_text]))
+        references = [name for name in seal.listed if name.kind == REFERENCE and name in with_text]
+        rows = sorted(_read(ours + references))
         for start in range(0, len(rows), BODIES_AT_ONCE):
             batch = rows[start : start + BODIES_AT_ONCE]
             bodies = _bodies_of([row.name.id for row in batch if row.name.kind == CALL and row.name in with_text])
             for row in batch:
                 line = {"type": "row", "text": row.text, "salt": seal.salt_of(row.name)}
                 yield line | ({"bodies": bodies[row.name]} if row.name in bodies else {})
-        shown = {row.name for row in rows}
-        for name in ours:
-            if in_full and name.kind == REFERENCE and name not in shown:
-                yield {"type": "withheld", "call": name.id, "digest": seal.listed[name]}
 
 
 def _seal_line(seal: Seal) -> Line:

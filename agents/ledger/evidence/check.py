@@ -64,7 +64,6 @@ class Check:
         self.digests: dict[int, str] = {}  # Of the seals that a checkpoint names.
         self.wanted = {checkpoint["number"] for checkpoint in checkpoints}
         self.unshown: dict[str, str] = {}  # The current seal's lines that no row has matched: digest and mark.
-        self.without_bodies: set[int] = set()  # Of the current seal's calls.
         self.ids: dict[str, set[int]] = defaultdict(set)
         self.removed: set[int] = set()
         self.agents_seen: set[str] = set()
@@ -119,7 +118,7 @@ class Check:
         listed = item.get("list", "")
         if (listed or seal["in_full"]) and sha256(listed.encode()) != seal["digests"]:
             self.fail(f"the list of {name} was changed or left out.")
-        self.seal, self.unshown, self.without_bodies = seal, dict(line.split() for line in listed.splitlines()), set()
+        self.seal, self.unshown = seal, dict(line.split() for line in listed.splitlines())
 
     def close_seal(self) -> None:
         for agent, key in self.agents.items() if self.seal["in_full"] else []:
@@ -146,7 +145,6 @@ class Check:
         self.counts["late"] += in_period and self.complete and not self.seal["in_full"]
         self.counts["backlog"] += in_period and self.seal["kind"] == "backlog"
         if bodies in (None, "removed"):
-            self.without_bodies.add(call["id"])
             if bodies:
                 self.removed.add(call["id"])
             elif self.with_bodies and in_period and call["request_sha256"]:
@@ -158,14 +156,6 @@ class Check:
             found = [sha256(body.encode() if form == "text" else base64.b64decode(body)) for form, body in given]
             if "".join(found) != call[f"{side}_sha256"]:
                 self.fail(f"the {side} of call {call['id']} is not the one that was sealed.")
-
-    def on_withheld(self, item: dict[str, Any]) -> None:
-        """A call's reference goes with its bodies, so a call without them may account for one line of its seal."""
-        if item["call"] in self.without_bodies and self.unshown.pop(item["digest"], "") != "":
-            self.without_bodies.remove(item["call"])
-            self.counts["withheld"] += 1
-        else:
-            self.fail(f"a row is withheld as the reference of call {item['call']}, which it cannot be.")
 
     def on_end(self, item: dict[str, Any]) -> None:
         self.close_seal()
@@ -194,7 +184,6 @@ class Check:
             (not counts["checkpoints"], "No checkpoint was matched, so whoever has the key could have rewritten all."),
             (not self.complete, "The bundle is partial, so any row may have been left out."),
             (last["time"] < self.cutoff < "9999", "The chain ends before the period does."),
-            (counts["withheld"], f"{counts['withheld']} row(s) are withheld as references. They could be other rows."),
             (unseen, f"It shows no call or event of {', '.join(unseen)}, and cannot prove that there was none."),
             (counts["late"], f"{counts['late']} call(s) were sealed well after the period. Others may have been too."),
             (counts["backlog"], f"{counts['backlog']} call(s) are older than sealing, and proved only from its start."),
@@ -208,7 +197,7 @@ class Check:
                 say(f"Limit: {limit}")
         if not self.problems:
             say("Every row in the bundle is as it was sealed.")
-            if self.complete and not (counts["withheld"] or counts["late"] or unseen):
+            if self.complete and not (counts["late"] or unseen):
                 say(f"Nothing is left out that was sealed for these agents in the period, up to {last['time']}.")
 
 

@@ -141,8 +141,10 @@ def test_bodies_and_references_are_there_only_when_asked_for(agent, checked):
     assert ("kettle" in str(without), "case-7" in str(without)) == (False, False)
     assert ("kettle" in str(rows_in(whole, "call")[call.pk]), "case-7" in str(whole)) == (True, True)
     assert all(words in checked(whole) for words in ("Calls with bodies: 2", COMPLETE))
-    said = checked(without)
-    assert (INTACT in said, COMPLETE in said, "1 row(s) are withheld" in said) == (True, False, True)
+    assert COMPLETE in checked(without)
+    erase_bodies(Call.objects.filter(pk=call.pk))
+    sealer.seal_all()
+    assert COMPLETE in checked(lines_of(agent, bodies=True))
 
 
 def test_an_edited_call_verdict_or_body_is_named(days, agent, checked):
@@ -197,15 +199,6 @@ def test_a_dropped_call_cannot_be_hidden(days, agent, checked):
     emptied = [line for line in without_a_call()[0] if line["type"] != "row"]
     emptied[0]["agents"][agent.slug] = "0" * 64
     assert COMPLETE not in checked(emptied)
-
-    # Passed off as a reference, it is not proved missing. But the bundle is no longer called complete.
-    for call, words in [(days[0].pk, "which it cannot be"), (days[1].pk + 1, "1 row(s) are withheld")]:
-        lines = without_a_call()[0]
-        lines.insert(
-            [seal_number(line) for line in lines].index(4), {"type": "withheld", "call": call, "digest": digest}
-        )
-        said = checked(lines)
-        assert (words in said, COMPLETE in said) == (True, False)
 
 
 def test_seals_that_are_cut_out_fail_and_those_cut_off_fail_a_checkpoint(days, agent, checked):
