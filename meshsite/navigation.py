@@ -19,11 +19,23 @@ SITE: Pages = [
     ("Finders", "finders", Need.READ),
     ("Decisions", "named:list", Need.READ),
     ("Conversations", "conversations", Need.SEE),
-    ("Ledger", "admin:decisions_call_changelist", Need.READ),
     ("Review", "review", Need.READ),
     ("Playground", "playground", Need.READ),
+    ("Ledger", "admin:decisions_call_changelist", Need.READ),
     ("Settings", "settings", None),
 ]
+# The menu has every link, with what it is for. The masthead's own row leaves out those that other pages lead to.
+PURPOSES = {
+    "Runs": "Watch an agent at work",
+    "Folders": "Search your files",
+    "Finders": "Say what to look for",
+    "Decisions": "Connect an app",
+    "Conversations": "Talk to an agent",
+    "Review": "Check and teach the model",
+    "Playground": "Try a question",
+    "Ledger": "Audit every call",
+}
+MAIN = [page for page in SITE if page[0] not in ("Finders", "Playground")]
 SETTINGS: Pages = [
     ("Models", "settings-models", Need.READ),
     ("Thresholds", "thresholds", Need.READ),
@@ -46,6 +58,10 @@ class Link:
     url: str
     current: bool
 
+    @property
+    def purpose(self) -> str:
+        return PURPOSES.get(self.label, "")
+
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     """A context processor. Its values are functions, so that a fragment, which shows no links, makes no query."""
@@ -60,4 +76,5 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
             Link(label, url, request.path.startswith((url, *ALSO_UNDER.get(label, ())))) for label, url in urls.items()
         ]
 
-    return {"site_links": partial(links, *SITE), "settings_links": partial(links, *SETTINGS)}
+    rows = {"main_links": MAIN, "site_links": SITE, "settings_links": SETTINGS}
+    return {name: partial(links, *pages) for name, pages in rows.items()}

@@ -9,7 +9,7 @@ from agents.finders.views.runs import RECENT_RUNS, listed_runs
 from agents.named.models import NamedDecision
 from decisions.routing import builtin_status
 
-LISTED_DECISIONS = 8
+LISTED_DECISIONS = 4
 # For the second demo. The handbook has no answer to the last.
 SUGGESTIONS = (
     "What's the cat called?",

@@ -76,6 +76,7 @@ def test_from_shadow_capture_through_labels_and_a_threshold_to_turning_it_on(
 
 def test_the_playground_and_a_replay_each_send_once(page, worker, decision_model, operator):
     sign_in(page, operator)
+    page.get_by_role("button", name="Menu").click()
     page.get_by_role("link", name="Playground").click()
     page.get_by_role("button", name="Ask with the options reordered").dblclick(delay=40)
     expect(page.get_by_text("It moved by 0.94")).to_be_visible()

@@ -23,6 +23,7 @@ from agents.sealing import sealer
 from agents.sealing.keys import SigningKey, fingerprint
 from agents.sealing.models import Seal, SealKind
 from decisions import maintenance
+from decisions.maintenance import erase_bodies
 from decisions.models import Call, CallBody
 from decisions.models.unsealed import Lane, Unsealed
 from tests.agents.ledger.calls import judge, row
