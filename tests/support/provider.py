@@ -133,7 +133,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+        if len(body) < length:
+            raise ConnectionAbortedError("The sender died before its request was whole.")
         response = self.server.provider.respond(Request(self.command, self.path, dict(self.headers), body))
         content = json.dumps(response.body).encode() if isinstance(response.body, dict | list) else response.body
         self.send_response(response.status)
