@@ -7,3 +7,8 @@ cheaper sentence embedding, which rules out texts and options that are too far f
 A *lesson* is a small linear model for one question, fitted on labelled examples by `decisions.teaching`. It answers
 from *features*: the numbers that the reader and the screen compute about a text.
 """
+
+import os
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
