@@ -24,7 +24,7 @@ MAINTENANCE_JOBS_AT_ONCE = 4
 HEARTBEAT_SECONDS = 3
 GRACE_SECONDS = 1  # Jobs can be resumed, so a stop waits only for those about to end.
 LONGEST_STOP_BEATS = 180
-M_MMAP_THRESHOLD = -3
+M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
 DISCONNECTED = "The worker lost its connection to the database."
 REPLACED = "The worker was silent for so long that the others took its place."
 
@@ -53,7 +53,10 @@ class Command(BaseCommand):
 def _return_freed_memory() -> None:
     """Makes glibc return large blocks to the system. By default, a thread keeps those of the files it has held."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1024 * 1024)
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 1024 * 1024)
+        # With a heap for each, every database thread would keep the memory of a batch that it once sealed.
+        libc.mallopt(M_ARENA_MAX, 1)
 
 
 async def _work() -> None:
