@@ -171,7 +171,7 @@ def _sealing() -> Iterator[Metric]:
 
 def _alerts() -> Iterator[Metric]:
     still_open = Counter(Alert.objects.filter(cleared_at=None).values_list("kind", flat=True))
-    waiting = Delivery.objects.filter(status=Delivery.Status.WAITING).count()
+    waiting = Delivery.objects.filter(status=Delivery.Progress.WAITING).count()
     yield _gauge("open_alerts", "Alerts that have not cleared.", "kind", {(k,): still_open[k] for k in Alert.Kind})
     yield _figure("waiting_deliveries", "Webhooks' deliveries that wait for an attempt.", waiting)
 

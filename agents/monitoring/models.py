@@ -139,7 +139,7 @@ class Delivery(models.Model):
         CHECKPOINT = "ledger.checkpoint"
         TEST = "webhook.test"
 
-    class Status(models.TextChoices):
+    class Progress(models.TextChoices):
         WAITING = "waiting"
         DELIVERED = "delivered"
         FAILED = "failed"
@@ -152,7 +152,7 @@ class Delivery(models.Model):
     facts = models.JSONField(default=dict)
     created_at = models.DateTimeField(db_default=Now(), db_index=True)
 
-    status = models.CharField(choices=Status, default=Status.WAITING)
+    status = models.CharField(choices=Progress, default=Progress.WAITING)
     attempts = models.PositiveSmallIntegerField(default=0, help_text="Since it was queued, or last sent again.")
     due_at = models.DateTimeField(db_default=Now(), help_text="When a waiting one is next tried.")
     held_until = models.DateTimeField(null=True, blank=True, help_text="Set while a worker is sending it.")

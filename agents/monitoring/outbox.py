@@ -71,7 +71,7 @@ def queue_test(webhook: Webhook) -> Delivery:
 
 def send_again(deliveries: QuerySet[Delivery]) -> int:
     """Queues these to be sent now, with a new round of attempts, and returns how many there were."""
-    return deliveries.update(status=Delivery.Status.WAITING, attempts=0, due_at=Now())
+    return deliveries.update(status=Delivery.Progress.WAITING, attempts=0, due_at=Now())
 
 
 def prune() -> None:

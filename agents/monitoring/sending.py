@@ -59,7 +59,7 @@ async def _send_to(webhook_id: int) -> None:
 
 def _due(webhook: Webhook) -> QuerySet[Delivery]:
     """A paused webhook gets only tests. Those are about the webhook itself, so an index finds them in any backlog."""
-    waiting = webhook.deliveries.filter(status=Delivery.Status.WAITING)
+    waiting = webhook.deliveries.filter(status=Delivery.Progress.WAITING)
     earlier = waiting.filter(about=OuterRef("about"), pk__lt=OuterRef("pk"))
     due = waiting.filter(~Exists(earlier), due_at__lte=Now())
     return due.filter(about=str(webhook)) if webhook.paused else due
@@ -107,9 +107,9 @@ async def _attempt(delivery: Delivery) -> Result:
 def _record(delivery: Delivery, result: Result) -> None:
     changes: dict[str, object] = {"error": result.error, "http_status": result.http_status, "attempted_at": Now()}
     if not result.error:
-        changes["status"] = Delivery.Status.DELIVERED
+        changes["status"] = Delivery.Progress.DELIVERED
     elif delivery.attempts >= len(WAITS) or delivery.type == Delivery.Type.TEST:
-        changes["status"] = Delivery.Status.FAILED
+        changes["status"] = Delivery.Progress.FAILED
     else:
         asked_for = timedelta(seconds=min(result.retry_after or 0, WAITS[-1].total_seconds()))
         changes["due_at"] = Now() + max(WAITS[delivery.attempts], asked_for)

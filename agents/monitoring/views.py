@@ -69,7 +69,7 @@ def webhook_page(request: SignedInRequest, id: int) -> HttpResponse:
         form.report_saved(request)
         return redirect(webhook)
     page = Paginator(webhook.deliveries.all(), PAGE_SIZE).get_page(request.GET.get("page"))
-    waiting = (delivery for delivery in page if delivery.status == Delivery.Status.WAITING)
+    waiting = (delivery for delivery in page if delivery.status == Delivery.Progress.WAITING)
     context = {
         "webhook": webhook,
         "form": form,

@@ -28,7 +28,7 @@ def send_test(webhook: Webhook, *, by: User) -> Delivery:
 
 
 def undelivered(webhook: Webhook) -> QuerySet[Delivery]:
-    return webhook.deliveries.exclude(status=Delivery.Status.DELIVERED).exclude(type=Delivery.Type.TEST)
+    return webhook.deliveries.exclude(status=Delivery.Progress.DELIVERED).exclude(type=Delivery.Type.TEST)
 
 
 def send_again(webhook: Webhook, delivery_id: int | None = None, *, by: User) -> int:

@@ -55,7 +55,7 @@ class WebhookWithSecret(WebhookOut):
 
 
 class DeliveryQuery(Paging):
-    status: Delivery.Status | None = None
+    status: Delivery.Progress | None = None
 
 
 class DeliveryOut(Schema):
@@ -64,7 +64,7 @@ class DeliveryOut(Schema):
     type: Delivery.Type
     about: str
     created_at: datetime
-    status: Delivery.Status
+    status: Delivery.Progress
     attempts: int
     attempted_at: datetime | None
     next_attempt_at: datetime | None
@@ -73,7 +73,7 @@ class DeliveryOut(Schema):
 
     @staticmethod
     def resolve_next_attempt_at(delivery: Delivery) -> datetime | None:
-        return delivery.due_at if delivery.status == Delivery.Status.WAITING else None
+        return delivery.due_at if delivery.status == Delivery.Progress.WAITING else None
 
     @staticmethod
     def resolve_error(delivery: Delivery) -> str | None:
