@@ -12,7 +12,8 @@ from agents.web.api import Problem
 from decisions.errors import Reason
 from decisions.providers import openai_request
 from decisions.providers.openai_decisions import DecisionsReply
-from decisions.providers.systemone import EXAMPLE, ServedModels, SystemOneReply, request_schema
+from decisions.providers.systemone import EXAMPLE, request_schema
+from decisions.providers.systemone_replies import ServedModels, SystemOneReply
 
 REFERENCE = "#/components/schemas/{model}"
 FAILURES = [402, 409, 413, 429, 502, 503, 504]

@@ -27,7 +27,8 @@ from decisions.models import Call, Outcome
 from decisions.providers import openai_request
 from decisions.providers.openai_decisions import reply_to
 from decisions.providers.strict_json import MAX_BYTES, InvalidRequest
-from decisions.providers.systemone import parse_request, reply_document
+from decisions.providers.systemone import parse_request
+from decisions.providers.systemone_replies import reply_document
 from decisions.providers.wires import WIRES
 from decisions.questions import Asked, Questions, Readable
 from decisions.routing import route_for, route_if_reachable

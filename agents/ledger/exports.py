@@ -29,7 +29,7 @@ COLUMNS = (
     *("request_sha256", "response_sha256", "pruned_at", "answers"),
 )
 # These follow the call's own columns.
-FURTHER_COLUMNS = ("verdicts", "version", "shortened", "reference")
+FURTHER_COLUMNS = ("verdicts", "version", "shortened", "reference", "erased_at")
 VERDICT_COLUMNS = ("question", "choice", "probability", "threshold", "accepted", "shadow", "screened", "followed")
 
 Record = dict[str, Any]
@@ -69,7 +69,7 @@ async def _batches(calls: QuerySet[Call], by: User) -> AsyncIterator[list[Record
 def _batch(calls: QuerySet[Call], older_than: Position | None, by: User) -> list[Record]:
     fields = {column: "agent__slug" if column == "agent" else column for column in COLUMNS}
     newest = between(calls, None, older_than).order_by("-created_at", "-pk")[:BATCH]
-    rows = {row["id"]: row for row in newest.values(*fields.values(), "version_id", "shortened")}
+    rows = {row["id"]: row for row in newest.values(*fields.values(), "version_id", "shortened", "erased_at")}
     unnamed = {pk for pk, row in rows.items() if is_by_position(row["answers"])}
     names = defaultdict(Names, read_names(unnamed, by=by, through="an export", longest=None))
     numbers = {pk: version.number for pk, version in versions_by_id(row["version_id"] for row in rows.values()).items()}
@@ -86,6 +86,7 @@ def _batch(calls: QuerySet[Call], older_than: Position | None, by: User) -> list
             "version": numbers.get(row["version_id"]),
             "shortened": row["shortened"],
             "reference": references.get(pk),
+            "erased_at": row["erased_at"],
         }
         for pk, row in rows.items()
     ]

@@ -12,7 +12,8 @@ from decisions.builtin.model import Model, ModelUse
 from decisions.builtin.parts import State, flatten
 from decisions.builtin.schema import EmbeddingsRequest, FeaturesRequest
 from decisions.builtin.untaught import answer_untaught, single_prompt
-from decisions.providers.systemone import SystemOneRequest, answer_document
+from decisions.providers.systemone import SystemOneRequest
+from decisions.providers.systemone_replies import answer_document
 from decisions.questions import Answer, Question
 
 LEAST_PROBABILITY = 1e-9

@@ -2,7 +2,8 @@
 System One, the JSON format that decision models speak: a state and typed questions in, probabilities out.
 
 Meshsite speaks both sides of it. As a client it encodes requests and reads answers. As a server, in the gateway and
-the built-in model, it parses requests and writes answers. The format calls a yes/no question a `noul`.
+the built-in model, it parses requests, and `systemone_replies` writes the answers. The format calls a yes/no question
+a `noul`.
 """
 
 from collections.abc import Collection, Mapping
@@ -12,13 +13,12 @@ from pydantic import BaseModel, Field, SkipValidation, ValidationError, Validati
 
 from decisions.errors import CallFailed, ErrorKind, Reason
 from decisions.providers.strict_json import InvalidRequest, Path, encode, parse_json
-from decisions.providers.usage import is_number_within, read_usage
+from decisions.providers.usage import is_number_within
 from decisions.questions import (
     NO,
     REFUSED,
     YES,
     Answer,
-    Answers,
     Asked,
     Choice,
     Question,
@@ -31,8 +31,6 @@ from decisions.questions import (
 # Providers round to two decimals, and in floating point 1 - 0.99 is more than 0.01.
 CHOICE_MAY_TRAIL_BY = 0.01
 EPSILON = 1e-9
-# Rounded probabilities can put a score a little past the top level.
-SCORE_SLACK = 1.1
 
 EXAMPLE = {
     "state": {"message": "The invoice for March is wrong."},
@@ -94,23 +92,6 @@ class SystemOneRequest(BaseModel):
 
     def asked(self) -> Asked:
         return Asked(self.state, {name: _question(each.model_dump()) for name, each in self.questions.items()})
-
-
-class SystemOneReply(BaseModel):
-    model: str
-    answers: dict[str, dict[str, Any]]
-    usage: dict[str, float]
-
-
-class ServedModel(BaseModel):
-    name: str
-    description: str
-    release_date: str
-
-
-class ServedModels(BaseModel):
-    models: list[ServedModel]
-    data: list[dict[str, Any]] = Field(description="The same, as OpenAI's clients read it.")
 
 
 def request_schema(model: type[BaseModel] = SystemOneRequest) -> Any:
@@ -301,55 +282,3 @@ def _probability(value: object, which: str) -> float:
 
 def _malformed(which: str, fault: str) -> CallFailed:
     return CallFailed(ErrorKind.MALFORMED, f"{which} {fault}.")
-
-
-def reply_document(model: str, questions: Questions, answers: Answers, upstream: dict[str, Any]) -> dict[str, Any]:
-    """Returns the `upstream` provider's reply as the gateway passes it on, with every field that clients require."""
-    usage = read_usage(upstream)
-    cost = None if usage.cost is None else float(usage.cost)
-    reported = {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost": cost}
-    documents = {name: answer_document(question, answers[name]) for name, question in questions.items()}
-    for name, document in documents.items():
-        # The provider's own figures stand, where it gave any that are possible.
-        for field, most in (("confidence", 1), ("score", (len(answers[name].probabilities) - 1) * SCORE_SLACK)):
-            if field in document:
-                given = upstream["answers"][name].get(field)
-                document[field] = float(given) if is_number_within(given, 0, most) else round(document[field], 12)
-    return {"model": model, "answers": documents, "usage": {name: n for name, n in reported.items() if n is not None}}
-
-
-def answer_document(question: Question, answer: Answer) -> dict[str, Any]:
-    """Returns an answer as it stands in a reply. `confidence` and `score` come from the format's own formulas."""
-    weights = list(answer.probabilities.values())
-    fields: dict[str, Any]
-    if isinstance(question, Choice):
-        fields = {
-            "choice": answer.choice,
-            "confidence": _choice_confidence(weights),
-            "probabilities": answer.probabilities,
-        }
-    elif isinstance(question, Score):
-        fields = {
-            "score": sum(level * weight for level, weight in enumerate(weights)),
-            "confidence": _score_confidence(weights),
-            "legend": dict(zip(question.option_names, question.levels, strict=True)),
-            "probabilities": answer.probabilities,
-        }
-    else:
-        fields = {"noul": answer.probabilities[YES]}
-    marks = {"screened": answer.screened, "cached": answer.cached, "lesson": answer.lesson}
-    return {"type": question.kind, **fields, **{mark: value for mark, value in marks.items() if value}}
-
-
-def _choice_confidence(weights: list[float]) -> float:
-    """How far the likeliest option stands above an even share, from 0 to 1."""
-    even = 1 / len(weights)
-    return max(0.0, (max(weights) - even) / (1 - even)) if len(weights) > 1 else 1.0
-
-
-def _score_confidence(weights: list[float]) -> float:
-    """How closely the probability gathers round the likeliest level, from 0 (an even spread) to 1."""
-    likeliest, levels = weights.index(max(weights)), len(weights)
-    spread = sum(weight * abs(level - likeliest) for level, weight in enumerate(weights))
-    even_spread = sum(abs(level - (levels - 1) / 2) for level in range(levels)) / levels
-    return max(0.0, 1 - spread / even_spread) if levels > 1 else 1.0

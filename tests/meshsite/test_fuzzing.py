@@ -106,6 +106,8 @@ def test_no_request_gets_a_server_error(label, site, existing, provider, adminis
     @given(cases(operation), st.booleans())
     def ask(case, made_up_path):
         case.path_parameters |= {} if made_up_path else real
+        if operation.path.endswith("/documents") and not (made_up_path or statuses - {404}):
+            case.query = {"file": "notes.txt"}  # No made-up name would be a file's.
         keep_on_loopback(case.body, provider.url)
         response = case.call_and_validate(base_url=site.url, headers=headers, checks=[not_a_server_error])
         statuses.add(response.status_code)

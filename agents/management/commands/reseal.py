@@ -17,7 +17,7 @@ from decisions.secrets import UnreadableKey, seal, unseal
 
 
 class Command(BaseCommand):
-    help = "Seals stored keys and webhooks under the current secret key. Put earlier ones in MESHSITE_OLD_SECRET_KEYS."
+    help = "Encrypts stored keys and webhooks under the current secret key. Put old ones in MESHSITE_OLD_SECRET_KEYS."
 
     def handle(self, *args: Any, **options: Any) -> None:
         resealed, unreadable = 0, []
