@@ -50,7 +50,8 @@ def test_a_lost_reply_and_a_second_press_are_paid_for_once(page, administrator, 
     button.click()
     expect(result).to_contain_text("Connected.")
     expect(page.locator("#connection")).to_be_hidden()
-    assert len(decision_model.posts) == 1
+    # One test is a short question and a large one.
+    assert len(decision_model.posts) == 2
 
     page.get_by_label("Server URL").press_sequentially("/")
     expect(result).to_be_empty()
@@ -64,7 +65,7 @@ def test_a_lost_reply_and_a_second_press_are_paid_for_once(page, administrator, 
     button.press("Enter")
     pressed.set()
     expect(result).to_contain_text("Connected.")
-    assert (len(sent), len(decision_model.posts)) == (1, 2)
+    assert (len(sent), len(decision_model.posts)) == (1, 4)
 
 
 def test_an_older_tab_keeps_later_changes_and_its_own_input(page, administrator, assistant):
@@ -75,7 +76,7 @@ def test_an_older_tab_keeps_later_changes_and_its_own_input(page, administrator,
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Someone changed this to “Theirs”")).to_be_visible()
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("status")).to_have_text("Saved.")
+    expect(page.get_by_role("status").first).to_have_text("Saved.")
     assert Agent.objects.filter(name="Mine", archived=True).exists()
 
 

@@ -20,7 +20,7 @@ def test_an_auditor_finds_a_call_and_opens_it(call, agent, auditor, page):
     for _ in range(50):
         row(agent)
     sign_in(page, auditor)
-    page.get_by_role("link", name="Ledger").click()
+    page.get_by_role("link", name="Open the ledger").click()
     page.get_by_role("link", name="Older →").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name="Newest").click()

@@ -26,7 +26,7 @@ def test_an_administrator_previews_saves_and_tests_a_source(page, administrator,
     expect(page.get_by_label("Server URL")).to_have_value(provider.url)
     page.get_by_role("button", name="Test saved connection").click()
     expect(page.locator("#test-result")).to_contain_text("Connected.")
-    assert [request.headers["Authorization"] for request in provider.posts] == ["Bearer a-private-key"]
+    assert [request.headers["Authorization"] for request in provider.posts] == ["Bearer a-private-key"] * 2
     assert "a-private-key" not in page.content()
 
 
