@@ -44,6 +44,9 @@ def test_a_folder_is_saved_run_again_asked_and_deleted(finder, worker, page, ope
     page.get_by_role("button", name="Add the files").click()
     expect(page.locator(".series")).to_contain_text("1 file changed since")
     assert layout_faults(page) == []
+    page.goto("/folders/")
+    assert layout_faults(page) == []
+    page.go_back()
     page.get_by_role("button", name="Run again").click()
     open_the_result(page)
     expect(page.locator(".since h2")).to_have_text("Since last time: 1 new, nothing gone")
