@@ -1,13 +1,15 @@
 """The API routes that list an agent's calls, read one of them, and erase its bodies."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NoReturn
 
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
+from ninja.errors import HttpError
 
 from agents.access import Need, agent_for
 from agents.ledger import bodies
+from agents.ledger.forged import show_or_warn
 from agents.ledger.listing import Selection, page_of
 from agents.ledger.names import named_answers, named_verdict, names_of, version_of, versions_by_id
 from agents.named.models import Version
@@ -116,14 +118,18 @@ def list_calls(request: TokenRequest, slug: str, filters: Query[CallFilters]) ->
 
 
 @router.get("/agents/{slug}/decision-calls/{id}", response=CallDetail, summary="Read one call with its bodies")
-def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
-    """Reading the bodies is logged."""
-    call = get_object_or_404(agent_for(request.user, slug).calls, pk=id)
+def read_call(request: TokenRequest, slug: str, id: int) -> CallDetail:
+    """Reading the bodies is logged. A call that was forged so that it cannot be read gives 409, with its problems."""
+    calls = agent_for(request.user, slug).calls.all()
+    return show_or_warn([id], lambda: _detail(request, get_object_or_404(calls, pk=id)), _refuse)
+
+
+def _detail(request: TokenRequest, call: Call) -> CallDetail:
     body = bodies.read_body(call, by=request.user, through="the API")
     sent, received = bodies.shown(call, body)
     names = names_of(call, bodies.recover(call, bytes(body.request)) if body else None)
     answers = named_answers(call, names)
-    return _summary(vars(call), version_of(call), body.reference if body else None) | {
+    detail = _summary(vars(call), version_of(call), body.reference if body else None) | {
         "answers": [
             vars(answer)
             | {
@@ -138,8 +144,9 @@ def read_call(request: TokenRequest, slug: str, id: int) -> dict[str, Any]:
         "explanation": bodies.explanation_of(call, body) or None,
         "request_body": sent.text,
         "response_body": received.text,
-        "seal": _seal(check_call(call)),
+        "seal": _seal(check_call(call.pk)),
     }
+    return CallDetail.model_validate(detail)
 
 
 @router.delete("/agents/{slug}/decision-calls/{id}/bodies", response={204: None}, summary="Erase one call's bodies")
@@ -148,6 +155,11 @@ def erase_bodies(request: TokenRequest, slug: str, id: int) -> Status[None]:
     call = get_object_or_404(agent_for(request.user, slug, Need.OPERATE).calls, pk=id)
     bodies.erase(call, by=request.user, through="the API")
     return Status(204, None)
+
+
+def _refuse(forged: dict[int, CallCheck]) -> NoReturn:
+    problems = dict.fromkeys(str(problem) for check in forged.values() for problem in check.problems)
+    raise HttpError(409, f"What is stored can no longer be read: {' '.join(problems)}")
 
 
 def _seal(check: CallCheck) -> CallSeal:

@@ -106,13 +106,13 @@ class CallCheck:
         return self.seal is not None and self.seal.kind == SealKind.BACKLOG
 
 
-def check_call(call: Call) -> CallCheck:
+def check_call(call_id: int) -> CallCheck:
     """Checks a call, its bodies, verdicts and labels against their seals, and those seals' signatures."""
-    status, own = Status(), Name(CALL, call.pk)
+    status, own = Status(), Name(CALL, call_id)
     alarms = status.alarms
     with snapshot():
-        present = _rows_about(call)
-        found = fetch(ENTRIES, call.pk, [name.kind for name in present], [name.id for name in present])
+        present = _rows_about(call_id)
+        found = fetch(ENTRIES, call_id, [name.kind for name in present], [name.id for name in present])
         indexed = {Name(kind, id): number for kind, id, number in sorted(found)}
         seals, keys = Seal.objects.in_bulk(indexed.values()), chain.KeyHistory()
         sound = {number: seal for number, seal in seals.items() if keys.is_sound(seal)}
@@ -121,7 +121,7 @@ def check_call(call: Call) -> CallCheck:
         problems = [
             *checks.changed_rows(list(sealed.items())),
             *(checks.unproved(name, number) for name, number in indexed.items() if name not in sealed),
-            *checks.changed_bodies([] if own in sealed else [call.pk]),
+            *checks.changed_bodies([] if own in sealed else [call_id]),
             *_never_sealed(present - indexed.keys()),
         ]
     # Only the whole chain shows that a row was sealed a second time, or that its place in the index was taken away.
@@ -130,13 +130,18 @@ def check_call(call: Call) -> CallCheck:
         earlier = (Problem(*problem) for problem in status.verification.problems)
         problems = [problem for problem in earlier if problem.subject in subjects]
     seal = sealed.get(own)
-    is_late = bool(seal and seal.kind == SealKind.ROWS and seal.moment and seal.moment - call.created_at > LATE)
-    return CallCheck(seal, list(dict.fromkeys([*problems, *alarms])), is_late)
+    return CallCheck(seal, list(dict.fromkeys([*problems, *alarms])), _came_late(seal, call_id))
 
 
-def _rows_about(call: Call) -> set[Name]:
-    names = {Name(kind, call.pk) for kind in (CALL, *PARTS_OF_A_CALL)}
-    for verdict, label in Verdict.objects.filter(call=call).values_list("pk", "labels"):
+def _came_late(seal: Seal | None, call_id: int) -> bool:
+    if not (seal and seal.kind == SealKind.ROWS and seal.moment):
+        return False
+    return Call.objects.filter(pk=call_id, created_at__lt=seal.moment - LATE).exists()
+
+
+def _rows_about(call_id: int) -> set[Name]:
+    names = {Name(kind, call_id) for kind in (CALL, *PARTS_OF_A_CALL)}
+    for verdict, label in Verdict.objects.filter(call=call_id).values_list("pk", "labels"):
         names |= {Name(VERDICT, verdict), Name(LABEL, label)} if label else {Name(VERDICT, verdict)}
     return names
 

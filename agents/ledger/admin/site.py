@@ -1,7 +1,7 @@
 """The ledger's pages, as a Django admin site in which no row can be edited."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Collection
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, cast
 
 from django.contrib import admin, messages
@@ -20,6 +20,7 @@ from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.admin.seals import checkpoint_file, seals_page
 from agents.ledger.distributions import distributions_of
 from agents.ledger.evidence.views import bundle_file, evidence_page
+from agents.ledger.forged import show_or_warn
 from agents.ledger.names import named_verdict, names_of, version_of
 from agents.sealing.status import CallCheck, Status, check_call
 from agents.web.downloads import whole_download
@@ -90,8 +91,13 @@ class CallAdmin(CallModelAdmin):
         page = listing.page_of(
             form.selection(), older_than=form.cleaned_data["before"], newer_than=form.cleaned_data["after"]
         )
-        context = {"form": form, "page": page, "rows": summary.rows_of(page.ids, by=cast(User, request.user))}
-        return render(request, "admin/ledger/calls.html", context | {"sealing": Status()})
+
+        def show(forged: Collection[int] = ()) -> HttpResponse:
+            rows = summary.rows_of([id for id in page.ids if id not in forged], by=cast(User, request.user))
+            context = {"form": form, "page": page, "rows": rows, "forged": forged, "sealing": Status()}
+            return render(request, "admin/ledger/calls.html", context)
+
+        return show_or_warn(page.ids, show, warn=show)
 
     def export_view(self, request: HttpRequest, extension: str) -> HttpResponseBase:
         if extension not in exports.FORMATS:
@@ -112,17 +118,13 @@ class CallAdmin(CallModelAdmin):
         return render(request, "admin/ledger/usage.html", context)
 
     def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
-        call = get_object_or_404(self.get_queryset(request), pk=object_id)
-        check = check_call(call)
-        try:
-            return self._call_page(request, call, check)
-        except (LookupError, TypeError, ValueError, AttributeError):
-            # A forged row need not have the shape of a real one, and the warning must still be shown.
-            if not check.problems:
-                raise
-            return render(request, "admin/ledger/call_unreadable.html", {"call": call, "check": check})
+        def warn(forged: dict[int, CallCheck]) -> HttpResponse:
+            return render(request, "admin/ledger/call_unreadable.html", {"id": object_id, "check": forged[object_id]})
 
-    def _call_page(self, request: HttpRequest, call: Call, check: CallCheck) -> HttpResponse:
+        return show_or_warn([object_id], partial(self._call_page, request, object_id), warn)
+
+    def _call_page(self, request: HttpRequest, object_id: int) -> HttpResponse:
+        call = get_object_or_404(self.get_queryset(request), pk=object_id)
         body = bodies.read_body(call, by=cast(User, request.user), through="the ledger")
         asked = bodies.recover(call, bytes(body.request)) if body else None
         verdicts = summary.leading_first(call)
@@ -130,7 +132,7 @@ class CallAdmin(CallModelAdmin):
         verdicts = [named_verdict(verdict, names) for verdict in verdicts]
         context = {
             "call": call,
-            "check": check,
+            "check": check_call(call.pk),
             "badge": summary.badge_of(call, verdicts),
             "sentence": summary.sentence_of(call, verdicts, distributions),
             "origin": summary.origin_of(call),

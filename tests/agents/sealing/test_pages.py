@@ -2,17 +2,19 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
+from agents.ledger.forged import show_or_warn
 from agents.sealing import sealer, tasks
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.models import Seal
 from agents.sealing.verifying import Verifier
-from decisions.models import Call, CallBody, Unsealed
-from tests.agents.ledger.calls import LEDGER, link, page_of
-from tests.agents.sealing.ledger import call_with_bodies, problems
+from decisions.models import CallBody, Unsealed
+from tests.agents.ledger.calls import LEDGER, judge, link, page_of
+from tests.agents.sealing.ledger import call_with_bodies, problems, sql
 from tests.support.cast import ApiClient, signed_in
-from tests.support.database import as_owner
+from tests.support.database import as_owner, snapshot
 
 SEALS = "/admin/seals/"
 
@@ -37,9 +39,47 @@ def test_a_calls_page_says_that_it_is_sealed_and_warns_once_its_body_is_changed(
     seal = ApiClient(auditor).get(f"/api/agents/{agent.slug}/decision-calls/{call.pk}").json()["seal"]
     assert (seal["number"], seal["problems"]) == (2, [f"c{problem}"])
 
-    with as_owner():
-        Call.objects.update(answers=["not an answer"])
-    assert f"Call {call.pk} was changed after it was sealed." in page_of(call, auditor).text
+
+IMPOSSIBLE = [
+    "decisions_call SET created_at = 'infinity'",
+    "decisions_call SET created_at = '1969-07-20Z'",
+    "decisions_call SET abandoned_after = '0044-03-15Z BC'",
+    "decisions_call SET erased_at = '-infinity'",
+    "decisions_call SET cost = 'NaN'",
+    "decisions_call SET outcome = 'won'",
+    "decisions_call SET error_kind = 'none'",
+    "decisions_call SET answers = '7'",
+    "decisions_call SET answers = '[1e5000]'",
+    "decisions_call SET answers = '[\"not an answer\"]'",
+    "decisions_call SET answers = jsonb_set(answers, '{0, probabilities}', 'null')",
+    "decisions_verdict SET probability = 'NaN'",
+    "decisions_verdict SET threshold = 'infinity'",
+]
+
+
+def test_a_call_that_was_given_impossible_values_is_still_warned_of_and_the_others_are_still_listed(agent, auditor):
+    call, other = call_with_bodies(agent), call_with_bodies(agent)
+    judge(call)
+    sealer.seal_all()
+    browser, api, undo = signed_in(auditor), ApiClient(auditor), snapshot("untouched")
+    for edit in IMPOSSIBLE:
+        with as_owner() as owner:
+            owner.execute(f"UPDATE {edit} WHERE {'call_id' if 'verdict' in edit else 'id'} = {call.pk}")
+        (problem,) = problems()
+        assert problem[1:] in browser.get(f"{LEDGER}{call.pk}/change/").text, edit
+        reply = api.get(f"/api/agents/{agent.slug}/decision-calls/{call.pk}")
+        assert (reply.status_code in (200, 409), problem in reply.text) == (True, True), edit
+        listed = browser.get(LEDGER).text
+        assert f"/{other.pk}/change/" in listed, edit
+        assert f"/{call.pk}/change/" in listed or "created_at" in edit, edit
+        sql(undo)
+
+
+def test_a_fault_of_our_own_on_a_sound_call_is_not_blamed_on_forgery(agent):
+    call = call_with_bodies(agent)
+    sealer.seal_all()
+    with pytest.raises(ZeroDivisionError):
+        show_or_warn([call.pk], lambda: 1 / 0, warn=list)
 
 
 def test_a_calls_page_says_when_its_seal_came_late_or_with_the_upgrade(agent, auditor):

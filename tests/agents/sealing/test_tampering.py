@@ -92,7 +92,7 @@ def call(agent):
 
 
 def on_its_page(call):
-    return [str(problem) for problem in check_call(call).problems]
+    return [str(problem) for problem in check_call(call.pk).problems]
 
 
 @pytest.mark.parametrize(
@@ -229,4 +229,4 @@ def test_only_a_checkpoint_shows_that_someone_with_the_key_rewrote_everything(ag
     assert problems() == []
     (problem,) = problems(checkpoint)
     assert "Either it was rewritten" in problem
-    assert check_call(Call.objects.get()).is_late
+    assert check_call(Call.objects.get().pk).is_late
