@@ -1,6 +1,7 @@
 """Encrypts ("seals") provider keys for storage, under the installation's secret key."""
 
 import base64
+from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -34,8 +35,13 @@ def builtin_key() -> str:
 
 
 def _cipher() -> MultiFernet:
+    return _cipher_under(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+
+
+@lru_cache(maxsize=1)  # Every call through a provider's key needs it.
+def _cipher_under(*secrets: str | bytes) -> MultiFernet:
     digests = (
         salted_hmac("meshsite.provider-keys", "fernet", secret=secret, algorithm="sha256").digest()
-        for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+        for secret in secrets
     )
     return MultiFernet(Fernet(base64.urlsafe_b64encode(digest)) for digest in digests)
