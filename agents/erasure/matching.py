@@ -19,7 +19,8 @@ DISTINCTIVE_LENGTH = 7
 # Thai and the scripts of East Asia put no spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\U0003ffff]")
 _WORD = re.compile(r"[^\W_]+")
-_BETWEEN_WORDS = r"[\W_]{0,40}+"
+# Two words may also be neighbouring values in JSON, as a first and a last name often are.
+_BETWEEN_WORDS = r'[\W_]{0,40}+(?:(?<=")[\w -]{1,40}+"\s*+:\s*+")??'
 # A word may be broken at the end of a line, with a hyphen, and go on after a mail's quotation marks.
 _BETWEEN_LETTERS = r"(?:[-=]?[ \t]{0,4}+[\r\n][\s>]{0,40}+)?+"
 _BETWEEN_DIGITS = r"[-\s.()/]{0,3}+"

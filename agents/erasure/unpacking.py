@@ -8,10 +8,8 @@ bytes still hold those, so the file is also taken apart here. No Django, since f
 import base64
 import bz2
 import email
-import email.header
 import gzip
 import lzma
-import quopri
 import re
 import sys
 import tarfile
@@ -31,6 +29,7 @@ from agents import documents
 from agents.documents import FileKind
 from agents.documents.kinds import OLE_SIGNATURE, ZIP_SIGNATURE, text_of
 from agents.documents.mail import decode_as, is_mail, is_web_archive
+from agents.erasure.markup import decoded_header, readings_of
 from agents.erasure.matching import Certainty, Hit, Needle, surest
 
 if sys.version_info >= (3, 14):
@@ -56,8 +55,6 @@ _BASE64 = re.compile(
 _BASE64_LETTERS = bytes(int((chr(code).isalnum() and code < 128) or chr(code) in "+/") for code in range(256))
 _NOT_BASE64 = re.compile(r"[0-9a-f]*+|[A-Za-z][a-z/]*+")
 _LINE_END = re.compile(r"\\+[rn]|[\r\n]")
-_ENDS_WORDS = re.compile(r"</?(?:\w+:)?(?:p|h\d?|div|br|tab|s|td|th|li|si|c|v|del|ins|line-break)\b[^<>]*+>", re.I)
-_TAG = re.compile(r"<[^<>]*+>")
 _RTF_LETTER = re.compile(r"\\u(-?\d{1,5}) ?(?:\\'[0-9a-f]{2}|\?)?")
 _RTF_CONTROL = re.compile(r"\\(?:(par|line|tab|cell)\b|[a-z]++-?\d*+) ?|[{}\r\n]")
 _PDF_STREAM = re.compile(rb"(?<!end)stream\r?\n(?=[\x08\x18\x28\x38\x48\x58\x68\x78])")
@@ -71,8 +68,8 @@ def find_in_file(needle: Needle, data: bytes) -> Hit | None:
 
 
 def hits_in_text(needle: Needle, text: str, in_file: Callable[[bytes], Hits], depth: int = 0) -> Hits:
-    """Searches a text and any base64 in it. Where that holds a file, `in_file` is given it."""
-    yield needle.find(text)
+    """Searches each reading of a text, and any base64 in it. Where that holds a file, `in_file` is given it."""
+    yield from map(needle.find, readings_of(text))
     # Far quicker than the pattern, and most texts have no such run.
     if depth < MAX_DEPTH and b"\1" * _SHORTEST_BASE64 in text.encode("ascii", "replace").translate(_BASE64_LETTERS):
         runs = (_LINE_END.sub("", run[0]) for run in _BASE64.finditer(text))
@@ -116,14 +113,12 @@ class _Unpacking:
         yield self._needle.find(reading.text)
 
     def _in_text_file(self, data: bytes, text: str, kind: FileKind, depth: int) -> Hits:
-        if text.lstrip().startswith("<") or kind is FileKind.HTML:
-            yield self._needle.find(_TAG.sub("", _ENDS_WORDS.sub(" ", text)))
         if kind is FileKind.RTF:
             letters = _RTF_LETTER.sub(lambda letter: chr(int(letter[1]) % 0x10000), text)
             yield self._needle.find(_RTF_CONTROL.sub(lambda control: " " if control[1] else "", letters))
         if kind is FileKind.MAIL or is_web_archive(text) or is_mail(text, named=True):
             yield from self._in_mail(data, depth)
-            yield self._needle.find(text)
+            yield from map(self._needle.find, readings_of(text))
         else:
             yield from hits_in_text(self._needle, text, partial(self.in_bytes, name="", depth=depth + 1))
 
@@ -132,13 +127,11 @@ class _Unpacking:
         for source in re.split(rb"(?m)\A\d+\s*\n|^From \S+ .*\n(?=[\w-]+:)", data):
             for part in email.message_from_bytes(source).walk():
                 for header in [*part.values(), part.get_filename("")]:
-                    with suppress(LookupError, ValueError):  # Its raw form is searched with the rest.
-                        yield self._needle.find(str(email.header.make_header(email.header.decode_header(header))))
+                    yield self._needle.find(decoded_header(header))
                 if isinstance(content := part.get_payload(decode=True), bytes) and content != source:
                     if charset := part.get_content_charset():
                         yield self._needle.find(decode_as(content, charset))
                     yield from self.in_bytes(content, part.get_filename(""), depth + 1)
-        yield self._needle.find(quopri.decodestring(data).decode(errors="replace"))
 
     def _in_container(self, data: bytes, kind: FileKind, depth: int) -> Hits:
         packing = filetype.guess_extension(data)

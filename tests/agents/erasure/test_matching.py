@@ -3,8 +3,10 @@
 import base64
 import bz2
 import gzip
+import html
 import json
 import lzma
+import quopri
 import re
 import unicodedata
 from pathlib import Path
@@ -49,6 +51,19 @@ def certainty(hit):
         (NAME, "**Zoë** Ｑuillfeather", WHOLE),
         (NAME, "zoe.quillfeather2@example.org", WHOLE),
         (NAME, "ZoeQuillfeather.docx", WHOLE),
+        (NAME, "Dear <b>Zo&euml;</b> <i>Quill</i>feather", WHOLE),
+        (NAME, json.dumps('<td class="name">Zoë</td><td>Quillfeather</td>'), WHOLE),
+        (NAME, "Zoë\\u003cbr\\u003eQuillfeather", WHOLE),
+        (NAME, 'Zoë <a title="a&gt;b">Quillfeather</a>', WHOLE),
+        (NAME, "To <Zoë Quillfeather>", WHOLE),
+        (NAME, "Hello Zo=C3=AB Quillfeather", WHOLE),
+        (NAME, "Hello Zo=EB Quillfeather", WHOLE),
+        (NAME, json.dumps("<b>Zo=C3=\r\n=AB</b> <span cla=\r\nss=3Dx>Quillfeather"), WHOLE),
+        (NAME, "From: =?UTF-8?Q?Zo=C3=AB_Qui?=\r\n =?utf-8?b?bGxmZWF0aGVy?= <zq@example.org>", WHOLE),
+        ("Lukasz Strauss", "=?ISO-8859-2?Q?=A3ukasz?= Strauß", WHOLE),
+        ("Adam Smith", "?name=ADAM%20Smith", WHOLE),
+        (NAME, json.dumps({"first_name": "Zoë", "last_name": "Quillfeather"}), WHOLE),
+        (NAME, json.dumps(json.dumps({"First name": "Zoë", "Last name": "Quillfeather"}, indent=2)), WHOLE),
         (NAME, "data:text/plain;base64," + base64.b64encode(f"Hi {NAME}".encode()).decode(), WHOLE),
         (NAME, json.dumps(base64.encodebytes(f"{'Hello. ' * 7}{NAME}".encode()).decode()), WHOLE),
         ("Nadia", r"C:\Users\nadia\notes", WHOLE),
@@ -63,6 +78,10 @@ def certainty(hit):
         ("Ann", "an name", None),
         ("123", "1.23", None),
         (NAME, "Zoë and Quillfeather", None),
+        (NAME, "<b>Zoë</b> and <b>Quillfeather</b>", None),
+        (NAME, json.dumps({"by": "Zoë", "to": "Mr Quillfeather"}), None),
+        ("Ann", "<td>An</td><td>n</td>", None),
+        ("Ann", "=?unknown?Q?x?= =?utf-8?B?x?= =?utf-8?Q?=FF\\ud800é?= =", None),
         ("erased", f"{ERASED} 2", None),
         (".*(a+)+", "aaa", UnfitText),
         ("Ann", "&#" + "9" * 5000 + "; \\ud800 \\U000fffff %ff", None),
@@ -96,7 +115,12 @@ def test_only_the_text_is_redacted_and_longer_words_only_if_chosen():
     assert eraser.new_names(["Ann", "ANN", ERASED, "Bo"]) == {"Ann": f"{ERASED} 2", "ANN": f"{ERASED} 3"}
 
 
-WRITINGS = [str, str.upper, json.dumps, quote, lambda text: base64.b64encode(text.encode()).decode()]
+WRITINGS = [
+    *(str, str.upper, json.dumps, quote),
+    lambda text: base64.b64encode(text.encode()).decode(),
+    lambda text: quopri.encodestring(text.encode()).decode(),
+    lambda text: "".join(f"<b>{html.escape(letter)}</b>" for letter in text),
+]
 
 
 @settings(max_examples=150, derandomize=True, database=None, deadline=None)
