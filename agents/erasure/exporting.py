@@ -16,6 +16,7 @@ from agents.erasure.matching import Needle
 from agents.erasure.models import Erasure, Match
 from agents.erasure.places import PLACES
 from agents.erasure.places.base import Exported, Location, Place
+from agents.erasure.places.calls import Calls
 from agents.erasure.places.files import Files
 from agents.models import Agent
 
@@ -46,13 +47,17 @@ def description_of(erasure: Erasure) -> str:
 
 def export(erasure: Erasure, *, by: User | None) -> tuple[list[Agent], Iterator[bytes]]:
     """
-    Logs an inspection of each conversation that it quotes. Returns the agents whose text it holds, for the caller to
-    log the download, and the zip's pieces. Raises WrongStatus.
+    Logs an inspection of each conversation that it quotes, and a reading of each call. Returns the agents whose text it
+    holds, for the caller to log the download, and the zip's pieces. Raises WrongStatus.
     """
     actions.require_review(erasure)
-    ticked = actions.selected(erasure, ticked=True)
-    showing.log_inspections(by, ticked.values("conversation_id"), through=f"the export of {str(erasure).lower()}")
-    agents = {location.agent for _, locations in _batches(ticked) for location in locations.values()}
+    ticked, through = actions.selected(erasure, ticked=True), f"the export of {str(erasure).lower()}"
+    showing.log_inspections(by, ticked.values("conversation_id"), through=through)
+    agents = set()
+    for place, locations in _batches(ticked):
+        agents |= {location.agent for location in locations.values()}
+        if isinstance(place, Calls):
+            showing.log_calls(by, locations, through=through)
     return sorted(filter(None, agents), key=lambda agent: agent.pk), _pieces(ticked, Needle(erasure.text))
 
 

@@ -6,7 +6,7 @@ and one from a call's bodies is logged as a reading of them.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from agents.erasure.models import Erasure, Match
 from agents.erasure.places import PLACES
 from agents.erasure.places.base import Location, Place
 from agents.erasure.places.calls import Calls
-from agents.ledger.bodies import log_partial_reading
+from agents.ledger.bodies import log_reading
 from agents.models import Agent
 
 
@@ -78,14 +78,22 @@ def shown_to(user: User | None, matches: Sequence[Match], *, through: str, inspe
         conversations = set(readable_now(user).filter(pk__in=conversations).values_list("pk", flat=True))
     else:
         conversations = set()
-    shown, calls = [], defaultdict[Agent, list[int]](list)
+    shown = []
     for match, location in located(matches):
         readable = location is not None and match.conversation_id in (None, *conversations)
         shown.append(Shown(match, location, match.excerpts if readable else None))
-        if readable and location and location.agent and match.place == Calls.name:
-            calls[location.agent].append(int(match.key))
-    log_partial_reading(calls, "excerpts", by=user, through=through)
+    quoted = (each for each in shown if each.excerpts is not None and each.match.place == Calls.name)
+    log_calls(user, {each.match.key: each.location for each in quoted}, through=through, only="excerpts")
     return shown
+
+
+def log_calls(user: User | None, locations: Mapping[str, Location | None], *, through: str, only: str = "") -> None:
+    """Logs a reading of the bodies of the calls with these keys."""
+    calls = defaultdict[Agent, list[int]](list)
+    for key, location in locations.items():
+        if location and location.agent:
+            calls[location.agent].append(int(key))
+    log_reading(calls, by=user, through=through, only=only)
 
 
 def log_inspections(user: User | None, conversation_ids: Iterable[Any], *, through: str) -> None:

@@ -10,6 +10,7 @@ from django.db import transaction
 
 from agents.access import Need, agent_for
 from agents.models import Agent, Event
+from agents.sealing.checks import changed_bodies
 from decisions.maintenance import erase_bodies
 from decisions.models import Call, CallBody
 from decisions.providers.failures import explanation_in
@@ -25,7 +26,7 @@ def read_body(call: Call, *, by: User, through: str) -> CallBody | None:
     """Returns a call's bodies and logs who read them, or None once they are pruned. The caller checks access."""
     body = CallBody.objects.filter(call=call).first()
     if body:
-        Event.log(by, READ_A_BODY, f"Call {call.pk}, through {through}", agent=call.agent)
+        log_reading({call.agent: [call.pk]}, by=by, through=through)
     return body
 
 
@@ -33,8 +34,10 @@ def read_body(call: Call, *, by: User, through: str) -> CallBody | None:
 def erase(call: Call, *, by: User, through: str) -> bool:
     """Erases a call's bodies, if the person operates its agent, and logs that. Returns False if they already were."""
     agent_for(by, call.agent.slug, Need.OPERATE)
+    # Once the bodies are gone, verifying can no longer show that they were changed.
+    faults = "".join(f". Until then: {problem}" for problem in changed_bodies([call.pk]))
     if erased := erase_bodies(Call.objects.filter(pk=call.pk)):
-        Event.log(by, "erased a call's bodies", f"Call {call.pk}, through {through}", agent=call.agent)
+        Event.log(by, "erased a call's bodies", f"Call {call.pk}, through {through}{faults}", agent=call.agent)
     return bool(erased)
 
 
@@ -45,15 +48,15 @@ def read_references(call_ids: Iterable[int], *, by: User, through: str) -> dict[
     agents, read = Agent.objects.in_bulk({agent for _, agent, _ in rows}), defaultdict[Agent, list[int]](list)
     for call, agent, _ in rows:
         read[agents[agent]].append(call)
-    log_partial_reading(read, "references", by=by, through=through)
+    log_reading(read, by=by, through=through, only="references")
     return {call: reference for call, _, reference in rows}
 
 
-def log_partial_reading(call_ids: Mapping[Agent, list[int]], part: str, *, by: User | None, through: str) -> None:
-    """Logs that one part of many calls' bodies was read, as one event for each agent."""
+def log_reading(call_ids: Mapping[Agent, list[int]], *, by: User | None, through: str, only: str = "") -> None:
+    """Logs that calls' bodies were read, or `only` one part of them, as one event for each agent."""
     for agent, ids in call_ids.items():
         which = f"Call{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
-        Event.log(by, READ_A_BODY, f"{which}, {part} only, through {through}", agent=agent)
+        Event.log(by, READ_A_BODY, f"{which}, {only and f'{only} only, '}through {through}", agent=agent)
 
 
 def explanation_of(call: Call, body: CallBody | None) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models.functions import Length
 
-from agents.ledger.bodies import log_partial_reading, recover
+from agents.ledger.bodies import log_reading, recover
 from agents.models import Agent
 from agents.named.models import Version
 from decisions.ledger import recorded_answers
@@ -75,7 +75,7 @@ def read_names(
         for body in bodies.filter(call__in=ids[start : start + BODIES_AT_ONCE]):
             names[body.call_id] = _names_in(body.call, recover(body.call, bytes(body.request)))
             read[body.call.agent].append(body.call_id)
-    log_partial_reading(read, "names", by=by, through=through)
+    log_reading(read, by=by, through=through, only="names")
     return names | defined
 
 

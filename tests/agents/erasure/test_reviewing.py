@@ -25,8 +25,9 @@ from agents.web.submissions import ERASED as REPLY_ERASED
 from decisions.builtin.client import ModelClient
 from decisions.models import BuiltinServer, CallBody
 from tests.agents.conversations.talking import Models, Talk, configure, fresh, in_the_providers_thread
+from tests.agents.documents import samples
 from tests.agents.erasure import planting
-from tests.agents.erasure.planting import NAME, A, erased, found, ok, searched, worked
+from tests.agents.erasure.planting import NAME, A, erased, found, ok, save_folder, searched, worked
 from tests.agents.finders.running import carried_out, reads_on
 from tests.agents.named.examples import asked, downloaded
 from tests.support.cast import ApiClient, signed_in
@@ -102,6 +103,9 @@ def test_other_peoples_conversations_are_quoted_only_after_a_logged_inspection(s
     ]
     assert inspections.filter(username="", detail=f"{both} command").exists()
     assert Event.objects.filter(action=READ_A_BODY, username="ada", detail__contains="excerpts only").exists()
+    exported = Event.objects.get(action=READ_A_BODY, detail__endswith=f", through the export of search {erasure.pk}")
+    calls = erasure.matches.filter(place="call").values_list("key", flat=True)
+    assert set(re.findall(r"(\d+),", exported.detail)) == set(calls)
 
     press(browser, erasure, "/inspect/").send(browser)
     assert inspections.filter(detail__endswith="the site").count() == 2
@@ -158,6 +162,14 @@ def test_the_command_lists_and_with_yes_erases(said, tmp_path):
     assert texts(said) == ["[erased]", said[1].text, "[erased]"]
     assert ((tmp_path / "z").stat().st_mode & 0o777, ZipFile(tmp_path / "z").namelist()) == (0o600, ["matches.jsonl"])
     assert (set(Erasure.objects.values_list("sealed_text", flat=True)), Match.objects.count()) == ({""}, 0)
+
+
+def test_files_that_could_not_be_searched_are_not_called_matches(administrator):
+    save_folder(ApiClient(administrator), "Pictures", {"photo.png": samples.png()})
+    erasure = searched(by=administrator)
+    page = signed_in(administrator).get(erasure.get_absolute_url()).text
+    assert ("<h2>No match was found</h2>" in page, "1 file could not be searched" in page) == (True, True)
+    assert "No match was found." in erase_command(NAME)
 
 
 def test_a_search_that_is_abandoned_or_cannot_be_decrypted_keeps_nothing(said, administrator, settings):
