@@ -46,14 +46,17 @@ class Verifier:
     def pages(self) -> Iterator[list[Problem]]:
         """Yields the problems of each page. No transaction is open between pages, which may run in any thread."""
         for problems in self._pages():
-            self.result.problem_count += len(problems)
-            self.result.problems += problems[: PROBLEMS_KEPT - len(self.result.problems)]
-            yield problems
+            yield self._counted(problems)
         self.result.finished_at = timezone.now()
 
     def save(self) -> None:
         self.result.save()
         Verification.objects.filter(started_at__lt=self.result.started_at).delete()
+
+    def _counted(self, problems: list[Problem]) -> list[Problem]:
+        self.result.problem_count += len(problems)
+        self.result.problems += problems[: PROBLEMS_KEPT - len(self.result.problems)]
+        return problems
 
     def _pages(self) -> Iterator[list[Problem]]:
         signed, held = chain.last_signed(), held_keys()
@@ -126,13 +129,15 @@ class Verifier:
             yield problems
             first = last + 1
 
-    def against(self, checkpoint: Checkpoint) -> Iterator[Problem]:
+    def against(self, checkpoint: Checkpoint) -> list[Problem]:
         """Checks that the chain holds the checkpoint's seal, and says why if it does not. Call it after `pages`."""
-        subject = f"the checkpoint of seal {checkpoint.number}"
         if not checkpoint.is_signed:
-            yield Problem(subject, "has a signature that does not fit it. The line was changed or damaged.")
+            words = "has a signature that does not fit it. The line was changed or damaged."
         elif not chain.holds(checkpoint):
-            yield Problem(subject, f"was made on {when(checkpoint.time)}, but {self._why_not(checkpoint)}")
+            words = f"was made on {when(checkpoint.time)}, but {self._why_not(checkpoint)}"
+        else:
+            return []
+        return self._counted([Problem(f"the checkpoint of seal {checkpoint.number}", words)])
 
     def _why_not(self, checkpoint: Checkpoint) -> str:
         if self._keys.seals and all(seal.key != checkpoint.key for seal in self._keys.seals):

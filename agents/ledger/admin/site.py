@@ -14,7 +14,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from agents.access import Need, SignedInRequest, agents_for, has_role, may, require_role
+from agents.access import Need, SignedInRequest, agents_for, has_role, is_administrator, may, require_role
 from agents.ledger import bodies, exports, listing, summary, usage
 from agents.ledger.admin.forms import FilterForm, UsageForm
 from agents.ledger.admin.seals import checkpoint_file, seals_page
@@ -23,6 +23,7 @@ from agents.ledger.evidence.views import bundle_file, evidence_page
 from agents.ledger.forged import show_or_warn
 from agents.ledger.names import named_verdict, names_of, version_of
 from agents.sealing.status import CallCheck, Status, check_call
+from agents.sealing.verifying import HIGHEST
 from agents.web.downloads import whole_download
 from decisions.models import Call
 
@@ -118,10 +119,17 @@ class CallAdmin(CallModelAdmin):
         return render(request, "admin/ledger/usage.html", context)
 
     def call_view(self, request: HttpRequest, object_id: int) -> HttpResponse:
-        def warn(forged: dict[int, CallCheck]) -> HttpResponse:
-            return render(request, "admin/ledger/call_unreadable.html", {"id": object_id, "check": forged[object_id]})
+        def warn(forged: dict[int, CallCheck], status: int = 200) -> HttpResponse:
+            context = {"id": object_id, "check": forged[object_id]}
+            return render(request, "admin/ledger/call_unreadable.html", context, status=status)
 
-        return show_or_warn([object_id], partial(self._call_page, request, object_id), warn)
+        try:
+            return show_or_warn([object_id], partial(self._call_page, request, object_id), warn)
+        except Http404:
+            # Nothing says any more whose call it was, so only those who may read every call are told that it is gone.
+            if is_administrator(request.user) and object_id <= HIGHEST and (check := check_call(object_id)).seal:
+                return warn({object_id: check}, status=404)
+            raise
 
     def _call_page(self, request: HttpRequest, object_id: int) -> HttpResponse:
         call = get_object_or_404(self.get_queryset(request), pk=object_id)

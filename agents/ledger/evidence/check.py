@@ -12,6 +12,7 @@ import base64
 import hashlib
 import hmac
 import json
+import re
 import sys
 import zipfile
 import zlib
@@ -25,6 +26,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 NO_LIMITS = {"since": date.min, "until": date.max}
+MARKS_AND_HARD_SPACES = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|\xc2?\xa0")
 
 
 def cutoff_after(until: date) -> str:
@@ -201,15 +203,25 @@ class Check:
                 say(f"Nothing is left out that was sealed for these agents in the period, up to {last['time']}.")
 
 
+def checkpoint_lines(content: bytes) -> list[tuple[int, str]]:
+    """Numbers the lines that are not blank. A checkpoint is ASCII, so one file may even mix UTF-8 and UTF-16."""
+    text = MARKS_AND_HARD_SPACES.sub(b" ", content.replace(b"\0", b"")).decode("ascii", "replace")
+    return [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
+
+
 def checkpoints_in(file: str) -> list[dict[str, Any]]:
+    """Raises ValueError, with the cause, unless every line is a signed checkpoint."""
     checkpoints = []
-    for line in filter(str.strip, Path(file).read_text(encoding="utf-8-sig").splitlines()):
-        _, number, time, digest, key, signature = line.split()
-        checkpoints.append({"number": int(number), "time": time, "digest": digest})
+    for position, line in checkpoint_lines(Path(file).read_bytes()):
+        try:
+            _, number, time, digest, key, signature = line.split()
+            checkpoints.append({"number": int(number), "time": time, "digest": digest})
+        except ValueError:
+            raise ValueError(f"line {position} of {file} is not a checkpoint. Put each whole on one line.") from None
         if not signed(key, checkpoints[-1], signature):
-            raise ValueError
+            raise ValueError(f"line {position} of {file} has a signature that does not fit it. It is damaged.")
     if not checkpoints:
-        raise ValueError
+        raise ValueError(f"{file} holds no checkpoint.")
     return checkpoints
 
 
@@ -224,8 +236,8 @@ def main(arguments: list[str]) -> int:
         parser.error("a fingerprint has 64 hex digits.")
     try:
         check = Check(given.fingerprint, checkpoints_in(given.checkpoint) if given.checkpoint else [], given.partial)
-    except (OSError, ValueError):
-        parser.error(f"{given.checkpoint} cannot be read as signed checkpoints, one a line, in UTF-8.")
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
     try:
         file = Path(given.bundle) if given.bundle.endswith(".jsonl") else zipfile.Path(given.bundle, "ledger.jsonl")
         with file.open("rb") as lines:

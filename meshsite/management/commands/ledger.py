@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 from django.template.defaultfilters import pluralize
 
-from agents.documents.decoding import decode
+from agents.ledger.evidence.check import checkpoint_lines
 from agents.sealing import sealer
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.keys import fingerprint
@@ -47,11 +48,16 @@ class Command(BaseCommand):
             elif action == "bundle":
                 bundling.write_bundle(self, **options)
             elif action == "rotate-key":
-                self._say_who_signs(sealer.rotate_key())
+                self._rotate_key()
             else:
                 self._say_who_signs(sealer.restart(SealKind.RESTART) or sealer.seal_all())
         except sealer.CannotSeal as error:
             raise CommandError(error) from None
+
+    def _rotate_key(self) -> None:
+        seal = sealer.rotate_key()
+        self.stdout.write("Keep a copy of the new key. Keep your copy of the old one for as long as older backups.")
+        self._say_who_signs(seal)
 
     def _say_who_signs(self, seal: Seal) -> None:
         self.stdout.write(f"From {seal} on, the signing key's fingerprint is {fingerprint(seal.key)}")
@@ -61,12 +67,9 @@ class Command(BaseCommand):
         if file and not checkpoints:
             raise CommandError(f"{file} holds no checkpoint. `meshsite ledger checkpoint` prints one.")
         verifier = Verifier()
-        for problems in verifier.pages():
+        for problems in chain(verifier.pages(), map(verifier.against, checkpoints)):
             for problem in problems:
                 self.stdout.write(str(problem))
-        failed = [problem for checkpoint in checkpoints for problem in verifier.against(checkpoint)]
-        for problem in failed:
-            self.stdout.write(str(problem))
         try:
             verifier.save()
         except DatabaseError:  # A standby, or an auditor's account that may only read, must still get its answer.
@@ -80,8 +83,8 @@ class Command(BaseCommand):
             self.stdout.write(f"Not yet sealed, and so not checked: {_count(verifier.waiting, 'row')}.")
         if verifier.key:
             self.stdout.write(f"The signing key's fingerprint is {fingerprint(verifier.key)}")
-        if problem_count := result.problem_count + len(failed):
-            raise CommandError(f"The ledger is not whole: {_count(problem_count, 'problem')}.")
+        if result.problem_count:
+            raise CommandError(f"The ledger is not whole: {_count(result.problem_count, 'problem')}.")
         self.stdout.write("The ledger is whole.")
 
 
@@ -90,11 +93,10 @@ def _checkpoints_in(file: Path) -> Iterator[Checkpoint]:
         content = stream.read(LARGEST_FILE_MB * 1_000_000 + 1)
     if len(content) > LARGEST_FILE_MB * 1_000_000:
         raise CommandError(f"{file} is larger than {LARGEST_FILE_MB} MB. Verify its checkpoints a part at a time.")
-    for number, line in enumerate(decode(content).splitlines(), 1):
-        if checkpoint := Checkpoint.parse(line):
-            yield checkpoint
-        elif line.strip():
+    for number, line in checkpoint_lines(content):
+        if not (checkpoint := Checkpoint.parse(line)):
             raise CommandError(f"Line {number} of {file} is not a checkpoint as `ledger checkpoint` prints it.")
+        yield checkpoint
 
 
 def _count(number: int, noun: str) -> str:

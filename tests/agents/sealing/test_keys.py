@@ -9,9 +9,11 @@ from asgiref.sync import async_to_sync
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from agents.ledger.evidence import check
 from agents.models import Event
 from agents.sealing import chain, keys, sealer, tasks
 from agents.sealing.models import Obstacle, Seal, Verification
+from agents.sealing.status import Status
 from decisions import maintenance
 from decisions.models import Call, DecisionSettings
 from meshsite.home import InstallationError, signing_keys
@@ -167,6 +169,18 @@ def test_a_file_that_is_no_checkpoint_is_refused_and_a_forged_one_fails(db, tmp_
     }.items():
         file.write_bytes(content)
         assert words in failing("verify", "--checkpoint", file)
+        with pytest.raises(ValueError, match=f"(?i){words.replace('larger than 20 MB', 'holds no checkpoint')}"):
+            check.checkpoints_in(file)
+    assert [subject for subject, _ in Status().verification.problems] == ["the checkpoint of seal 2"]
+
+
+def test_verifying_and_a_bundles_script_read_the_same_files_of_checkpoints(db, tmp_path):
+    line, file = ledger("checkpoint").strip(), tmp_path / "kept"
+    saved = [f"{line}\r\n".encode(encoding) for encoding in ("ascii", "utf-8-sig", "utf-16", "utf-16-be")]
+    saved += [f"\n {line.replace(' ', chr(0xA0))}\n".encode(encoding) for encoding in ("utf-8", "cp1252", "utf-16")]
+    file.write_bytes(b"".join(saved * 2))
+    assert "and 14 checkpoints." in ledger("verify", "--checkpoint", file)
+    assert len(check.checkpoints_in(file)) == 14
 
 
 def test_a_short_signing_key_is_refused_without_being_repeated(monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agents.ledger.forged import show_or_warn
+from agents.models import Event
 from agents.sealing import sealer, tasks
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.models import Seal
@@ -73,6 +74,30 @@ def test_a_call_that_was_given_impossible_values_is_still_warned_of_and_the_othe
         assert f"/{other.pk}/change/" in listed, edit
         assert f"/{call.pk}/change/" in listed or "created_at" in edit, edit
         sql(undo)
+
+
+def test_only_an_administrator_is_told_on_its_page_that_a_call_was_deleted(agent, auditor, administrator):
+    call = call_with_bodies(agent)
+    sealer.seal_all()
+    with as_owner() as owner:
+        owner.execute("DELETE FROM decisions_callbody; DELETE FROM decisions_call")
+    for user, id, told in [(administrator, call.pk, True), (auditor, call.pk, False), (administrator, 10**30, False)]:
+        page = signed_in(user).get(f"{LEDGER}{id}/change/")
+        assert (page.status_code, "is missing. It was in seal 2." in page.text) == (404, told)
+
+
+def test_erasing_a_body_that_was_changed_leaves_that_on_the_event_log(agent, operator):
+    changed, sound = call_with_bodies(agent), call_with_bodies(agent)
+    sealer.seal_all()
+    with as_owner():
+        CallBody.objects.filter(call=changed).update(request=b"{}")
+    for call in (changed, sound):
+        ApiClient(operator).delete(f"/api/agents/{agent.slug}/decision-calls/{call.pk}/bodies")
+    assert [event.detail for event in Event.objects.filter(action="erased a call's bodies").order_by("pk")] == [
+        f"Call {changed.pk}, through the API. Until then: call {changed.pk} has a request that does not match its "
+        "digest.",
+        f"Call {sound.pk}, through the API",
+    ]
 
 
 def test_a_fault_of_our_own_on_a_sound_call_is_not_blamed_on_forgery(agent):
