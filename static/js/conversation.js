@@ -66,6 +66,8 @@
     if (chosen === null) commitment.selectedIndex = 0;
     else commitment.value = [...commitment.options].some(({ value }) => value === chosen) ? chosen : "";
     if (following) follow();
+    // A name that was changed or erased must leave the tab too.
+    document.title = `${document.querySelector("#heading h1").firstChild.data.trim()} · Meshsite`;
   });
 
   if (!composer) return;

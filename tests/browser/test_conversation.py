@@ -1,8 +1,13 @@
+from django.db import transaction
 from playwright.sync_api import expect
 
 from agents.conversations import commitments, deletion, membership, memories
 from agents.conversations.rendering import PAGE
+from agents.erasure.matching import Certainty, Needle
+from agents.erasure.places import PLACES
+from agents.erasure.redacting import Eraser
 from tests.agents.conversations.talking import EVERYTHING_ON, Models, Talk, configure, fresh
+from tests.agents.erasure.planting import NAME
 from tests.support.browser import sign_in
 from tests.support.layout import layout_faults
 
@@ -72,6 +77,18 @@ def test_a_long_page_keeps_its_first_message_through_a_deletion(page, operator):
     expect(shown).to_have_count(PAGE)
     expect(shown.first).to_contain_text("Number 6.")
     expect(shown.last).to_contain_text("One more.")
+
+
+def test_an_erased_name_leaves_the_title_of_an_open_tab(page, operator):
+    chat = Talk(operator).conversation
+    chat.title = f"About {NAME}"
+    chat.save()
+    sign_in(page, operator)
+    page.goto(chat.get_absolute_url())
+    expect(page).to_have_title(f"About {NAME} · Meshsite")
+    with transaction.atomic():
+        PLACES["title"].erase([chat.pk], Eraser(Needle(NAME), Certainty.WHOLE))
+    expect(page).to_have_title("About [erased] · Meshsite")
 
 
 def test_typing_goes_on_while_a_send_is_slow_and_a_lost_reply_posts_once(page, operator):
