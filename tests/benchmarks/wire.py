@@ -40,18 +40,29 @@ class Target:
         self.url, self.request, self.expect = url, request_to(url, headers=headers, body=body), expect
         self.answered = 0
 
-    async def seconds_for(self, count, *, until=lambda: False):
-        """The time of each of `count` requests, sent one after another on one connection."""
-        times = []
+    @asynccontextmanager
+    async def connection(self):
+        """Yields a function that sends the request, always on the same connection, and returns how long it took."""
         async with connected(self.url) as (reader, writer):
-            while len(times) < count and not until():
+
+            async def send():
                 started = time.perf_counter()
                 writer.write(self.request)
                 (_, status, *_), body = await asyncio.wait_for(read_message(reader), 120)
-                times.append(time.perf_counter() - started)
+                seconds = time.perf_counter() - started
                 assert status == "200", f"{self.url} answered {status}: {body[:300]}"
                 assert self.expect in body, f"{self.url} left out {self.expect}"
                 self.answered += 1
+                return seconds
+
+            yield send
+
+    async def seconds_for(self, count, *, until=lambda: False):
+        """The time of each of `count` requests, sent one after another on one connection."""
+        times = []
+        async with self.connection() as send:
+            while len(times) < count and not until():
+                times.append(await send())
         return times
 
     async def seconds_for_all(self, *, clients, each):
