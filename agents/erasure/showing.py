@@ -63,6 +63,11 @@ def unticked_at_first(erasure: Erasure) -> dict[str, int]:
     return erasure.matches.aggregate(**{each.name.lower(): Count("pk", filter=Q(certainty=each)) for each in unsure})
 
 
+def count_holding(erasure: Erasure) -> int:
+    """Counts the matches in which the text was found, and so not the files that could not be searched."""
+    return erasure.matches.exclude(certainty=Certainty.UNREAD).count()
+
+
 def located(matches: Sequence[Match]) -> Iterator[tuple[Match, Location | None]]:
     names = {match.place for match in matches}
     found = {name: PLACES[name].locate([each.key for each in matches if each.place == name]) for name in names}

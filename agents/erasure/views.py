@@ -51,7 +51,7 @@ def search_page(request: SignedInRequest, id: int) -> HttpResponse:
         context["shown"] = showing.shown_to(request.user, list(page), through=str(erasure).lower())
         context["withheld"] = showing.withheld_from(request.user, erasure).count()
         context["unsure"] = showing.unticked_at_first(erasure)
-        context["holding"] = context["found"] - context["unsure"]["unread"]
+        context["holding"] = showing.count_holding(erasure)
     elif erasure.position and (part := PARTS.get(erasure.position[0])):
         context["part"] = part.title
     return render(request, "erasure/search.html", context)

@@ -54,9 +54,10 @@ def read_references(call_ids: Iterable[int], *, by: User, through: str) -> dict[
 
 def log_reading(call_ids: Mapping[Agent, list[int]], *, by: User | None, through: str, only: str = "") -> None:
     """Logs that calls' bodies were read, or `only` one part of them, as one event for each agent."""
+    how = f"{only} only, through {through}" if only else f"through {through}"
     for agent, ids in call_ids.items():
         which = f"Call{'s' * (len(ids) > 1)} {', '.join(map(str, ids))}"
-        Event.log(by, READ_A_BODY, f"{which}, {only and f'{only} only, '}through {through}", agent=agent)
+        Event.log(by, READ_A_BODY, f"{which}, {how}", agent=agent)
 
 
 def explanation_of(call: Call, body: CallBody | None) -> str:

@@ -1,5 +1,6 @@
 """Messages, memories, commitments and titles. Each names its conversation, whose members alone may simply read it."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TypeVar
@@ -35,8 +36,8 @@ class InConversation(RowPlace[Record]):
             if row := self.rows([key]).first():
                 self.erase_row(row, eraser)
 
-    def erase_row(self, row: Record, eraser: Eraser) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def erase_row(self, row: Record, eraser: Eraser) -> None: ...
 
 
 class Messages(InConversation[Message]):

@@ -94,7 +94,7 @@ class Command(BaseCommand):
                 self.stdout.write("\n".join(line for each in shown for line in _lines(each)))
         self._write_out_of_reach(erasure)
         found, ticked = sum(each.found for each in tallies), sum(each.ticked for each in tallies)
-        holding = found - showing.unticked_at_first(erasure)["unread"]
+        holding = showing.count_holding(erasure)
         next_step = f"With --yes, {ticked:,} of these {found:,} would be." if holding else "No match was found."
         self.stdout.write(f"Nothing was erased. {next_step}")
 
