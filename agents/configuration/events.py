@@ -15,7 +15,7 @@ from agents.access import SignedInRequest, agents_for
 from agents.configuration.event_listing import COLUMNS, EventSelection, actions_for, events_on, records_of
 from agents.web.downloads import csv_download, download
 from agents.web.forms import AgentField, CursorField, PeriodForm
-from agents.web.paging import PAGE_SIZE, Position
+from agents.web.paging import LARGEST_ID, PAGE_SIZE, Position
 from decisions.database import in_db_thread
 
 BATCH = 2000
@@ -85,7 +85,7 @@ async def _batches(selection: EventSelection) -> AsyncIterator[list[dict[str, An
     def fetch(below: int) -> list[dict[str, Any]]:
         return records_of(selection.events().filter(pk__lt=below)[:BATCH])
 
-    last = 2**63 - 1
+    last = LARGEST_ID
     while batch := await in_db_thread(fetch)(last):
         yield batch
         last = batch[-1]["id"]

@@ -20,11 +20,11 @@ from agents.erasure.models import Erasure
 from agents.erasure.receipts import Receipt
 from agents.erasure.views import export_download
 from agents.web.api import Input, Problem, TokenRequest, invalid
+from agents.web.paging import LARGEST_ID
 
 router = Router(tags=["Erasure"])
 
 MOST_LISTED = 100
-LARGEST_ID = 2**63 - 1
 CertaintyName = Literal["whole", "partial", "unread"]
 NO_NUL = r"^[^\x00]*$"
 

@@ -11,16 +11,15 @@ from agents.named.api import D
 from agents.named.examples.api import Labels
 from agents.named.pages import active_decision
 from agents.web.api import AskingTokenAuth, Input, TokenRequest, invalid, refusal
+from agents.web.paging import LARGEST_ID
 from decisions.providers.strict_json import InvalidRequest
-
-MAX_ID = 2**63 - 1
 
 router = Router(tags=["Examples"])
 
 
 class OutcomeIn(Input):
     reference: StrictStr | StrictInt | None = Field(None, description="Labels the latest call that carried it.")
-    call_id: int | None = Field(None, ge=0, le=MAX_ID)
+    call_id: int | None = Field(None, ge=0, le=LARGEST_ID)
     labels: Labels
 
 

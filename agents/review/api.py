@@ -17,9 +17,8 @@ from agents.review.calibration import Evidence, calibrate, reported
 from agents.review.cases import CaseStatus, cases_for, waiting_by_question
 from agents.review.labels import current_labels
 from agents.review.served import latest_model
-from agents.review.views.scope import LARGEST_ID
 from agents.web.api import AskingTokenAuth, TokenRequest
-from agents.web.paging import Paging
+from agents.web.paging import LARGEST_ID, Paging
 from decisions.models import Outcome, Verdict
 
 router = Router(tags=["Review"])

@@ -12,6 +12,7 @@ from ninja.errors import ValidationError
 
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 500
+LARGEST_ID = 2**63 - 1
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
@@ -83,7 +84,7 @@ def find_page(
     size: int,
 ) -> Page:
     """`find(low, high, count, newest_first=)` gives the first rows that stand strictly between two positions."""
-    start, end = Position(period.start, 0), Position(period.end, 2**63 - 1)
+    start, end = Position(period.start, 0), Position(period.end, LARGEST_ID)
     low, high = max(start, newer_than or start), min(end, older_than or end)
     found = find(low, high, size + 1, newest_first=not newer_than)
     positions, more = sorted(found[:size], reverse=True), len(found) > size

@@ -23,8 +23,8 @@ from agents.ledger.evidence.views import bundle_file, evidence_page
 from agents.ledger.forged import show_or_warn
 from agents.ledger.names import named_verdict, names_of, version_of
 from agents.sealing.status import CallCheck, Status, check_call
-from agents.sealing.verifying import HIGHEST
 from agents.web.downloads import whole_download
+from agents.web.paging import LARGEST_ID
 from decisions.models import Call
 
 if TYPE_CHECKING:
@@ -127,7 +127,7 @@ class CallAdmin(CallModelAdmin):
             return show_or_warn([object_id], partial(self._call_page, request, object_id), warn)
         except Http404:
             # Nothing says any more whose call it was, so only those who may read every call are told that it is gone.
-            if is_administrator(request.user) and object_id <= HIGHEST and (check := check_call(object_id)).seal:
+            if is_administrator(request.user) and object_id <= LARGEST_ID and (check := check_call(object_id)).seal:
                 return warn({object_id: check}, status=404)
             raise
 

@@ -17,8 +17,7 @@ from agents.review.labels import current_labels
 from agents.review.served import latest_model, model_of
 from agents.review.subjects import find_teachable, subject_named, subjects_of
 from agents.subjects import Subject, Wording
-
-LARGEST_ID = 2**63 - 1
+from agents.web.paging import LARGEST_ID
 
 
 @dataclass(frozen=True)
