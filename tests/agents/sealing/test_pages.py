@@ -11,7 +11,7 @@ from agents.sealing import sealer, tasks
 from agents.sealing.checkpoints import Checkpoint
 from agents.sealing.models import Seal
 from agents.sealing.verifying import Verifier
-from decisions.models import CallBody, Unsealed
+from decisions.models import Call, CallBody, Unsealed
 from tests.agents.ledger.calls import LEDGER, judge, link, page_of
 from tests.agents.sealing.ledger import call_with_bodies, problems, sql
 from tests.support.cast import ApiClient, signed_in
@@ -39,6 +39,10 @@ def test_a_calls_page_says_that_it_is_sealed_and_warns_once_its_body_is_changed(
     assert ("bodies match" in page, "Do not rely on this page" in page, problem in page) == (0, 1, 1)
     seal = ApiClient(auditor).get(f"/api/agents/{agent.slug}/decision-calls/{call.pk}").json()["seal"]
     assert (seal["number"], seal["problems"]) == (2, [f"c{problem}"])
+
+    with as_owner():
+        Call.objects.update(answers=["not an answer"])
+    assert f"Call {call.pk} was changed after it was sealed." in page_of(call, auditor).text
 
 
 IMPOSSIBLE = [
